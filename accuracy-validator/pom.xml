@@ -1,0 +1,26 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.routetuner</groupId>
+    <artifactId>routetuner-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+  <artifactId>routetuner-accuracy-validator</artifactId>
+  <description>Compares an engine's outputs with their references.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.routetuner</groupId>
+      <artifactId>routetuner-common</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.routetuner</groupId>
+      <artifactId>routetuner-common</artifactId>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,25 @@
+package dev.routetuner.common.artifact;
+
+import dev.routetuner.common.error.BadRequestException;
+import java.util.regex.Pattern;
+
+/** The rule for ids that become parts of paths and topic names. */
+public final class Names {
+  private static final Pattern SAFE = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,99}");
+
+  private Names() {}
+
+  public static boolean isSafe(String name) {
+    return SAFE.matcher(name).matches();
+  }
+
+  /** Returns {@code name}, or refuses it as the {@code what} that it was meant to be. */
+  public static String requireSafe(String what, String name) {
+    if (!isSafe(name)) {
+      throw new BadRequestException(
+          "The %s '%s' is not allowed: use up to 100 letters, digits, '.', '_' and '-', starting with a letter or digit."
+              .formatted(what, name));
+    }
+    return name;
+  }
+}

@@ -1,0 +1,83 @@
+package dev.routetuner.common.job;
+
+import dev.routetuner.common.pool.Pool;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.Pair;
+import dev.routetuner.common.route.Axis;
+import dev.routetuner.common.work.BuildOutcome;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.Latency;
+import dev.routetuner.common.work.TimingOutcome;
+import dev.routetuner.common.work.Verdict;
+import dev.routetuner.common.work.Workload;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Everything that can happen to a job. */
+public sealed interface Fact {
+  /**
+   * The request is sound and pinned to a pool.
+   *
+   * @param oracle where the references come from; null when accuracy is not checked
+   * @param timedInput which input is timed, in words
+   */
+  record Accepted(
+      JobSpec spec,
+      Workload workload,
+      Pool pool,
+      String tunerVersion,
+      List<Axis> axes,
+      @Nullable String oracle,
+      String timedInput,
+      List<String> warnings)
+      implements Fact {}
+
+  /** The request is wrong. */
+  record Rejected(String reason) implements Fact {}
+
+  /** The job lacks a live service, or with a null reason no longer does. */
+  record Waiting(@Nullable String reason) implements Fact {}
+
+  /** The pairs with the references that they lacked, or why there are none. */
+  record Referenced(List<Pair> pairs, @Nullable Failure failure) implements Fact {}
+
+  /** A chunk of a phase's candidates; {@code last} completes the phase's plan. */
+  record Planned(int phase, List<Candidate> candidates, boolean last) implements Fact {}
+
+  /** A build's outcome and, if it gave an engine, the verdict on that very engine. */
+  record Judged(String candidateId, BuildOutcome outcome, @Nullable Verdict verdict)
+      implements Fact {}
+
+  /** A batch of valid engines is to be timed. */
+  record MeasurePlanned(String workId, List<String> candidateIds) implements Fact {}
+
+  /** A batch was timed. */
+  record Measured(String workId, List<Measurement> measurements) implements Fact {}
+
+  /** The search is over, and these candidates are timed again. */
+  record FinalPlanned(List<String> candidateIds) implements Fact {}
+
+  /** The final was run. */
+  record FinalTimed(List<FinalistTimes> finalists, List<String> warnings) implements Fact {}
+
+  /** Work went unanswered too often. */
+  record Abandoned(String workId, String reason) implements Fact {}
+
+  /** The time for searching is up. */
+  record DeadlineReached() implements Fact {}
+
+  /** A client stopped the job. */
+  record Cancelled(String reason) implements Fact {}
+
+  /** The job goes on with empty queues, and its time starts afresh. */
+  record Resumed() implements Fact {}
+
+  /** Nothing more will be done; {@code failure} says why if the machine or cluster is at fault. */
+  record Finished(@Nullable String failure) implements Fact {}
+
+  /** One engine's part of {@link Measured}. */
+  record Measurement(String candidateId, TimingOutcome outcome) {}
+
+  /** One engine's part of {@link FinalTimed}: a fresh load for each round, unless it failed. */
+  record FinalistTimes(String candidateId, List<Latency> loads, @Nullable Failure failure) {}
+}

@@ -1,0 +1,4 @@
+package dev.routetuner.common.request;
+
+/** What a request wants done. */
+public sealed interface Action permits JobSpec, Cancel {}

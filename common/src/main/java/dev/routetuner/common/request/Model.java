@@ -1,0 +1,10 @@
+package dev.routetuner.common.request;
+
+import dev.routetuner.common.artifact.Artifact;
+import java.util.List;
+
+/** An ONNX file and the external weight files that it names. */
+public record Model(Artifact file, List<WeightFile> weights) {
+  /** External weights, under the relative path by which the model names them. */
+  public record WeightFile(String location, Artifact file) {}
+}

@@ -1,0 +1,9 @@
+package dev.routetuner.common.request;
+
+import org.jspecify.annotations.Nullable;
+
+/** Which builders may take a job. */
+public record PoolChoice(String backend, @Nullable String gpu, @Nullable String tensorrtVersion) {
+  public static final String TENSORRT = "tensorrt";
+  public static final String ONNXRUNTIME = "onnxruntime";
+}

@@ -1,0 +1,9 @@
+package dev.routetuner.common.request;
+
+/** How an engine is timed: for at least {@code durationSeconds} and at least {@code iterations}. */
+public record Timing(
+    double warmUpMs,
+    double durationSeconds,
+    int iterations,
+    boolean cudaGraph,
+    boolean includeTransfers) {}

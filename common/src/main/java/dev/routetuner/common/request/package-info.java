@@ -1,0 +1,5 @@
+/** What a client asks for. */
+@NullMarked
+package dev.routetuner.common.request;
+
+import org.jspecify.annotations.NullMarked;

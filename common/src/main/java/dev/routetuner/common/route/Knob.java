@@ -1,0 +1,11 @@
+package dev.routetuner.common.route;
+
+import java.util.List;
+
+/**
+ * One setting of a back end.
+ *
+ * @param name with its leading dash
+ * @param values what it accepts; empty for a knob that takes any integer
+ */
+public record Knob(String name, List<String> values, String defaultValue, String help) {}

@@ -1,0 +1,22 @@
+package dev.routetuner.common.work;
+
+import dev.routetuner.common.request.Timing;
+import java.util.List;
+
+/** The kinds of work. */
+public sealed interface Task {
+  /** Runs the unoptimised model on ONNX Runtime's CPU for each pair that has no references. */
+  record ComputeReferences() implements Task {}
+
+  /** Builds an engine with the knobs in {@code changes} set, and runs it on every pair. */
+  record Build(String changes) implements Task {}
+
+  /** Times each engine once, with the device to itself. */
+  record Measure(List<Entrant> entrants, Timing timing) implements Task {}
+
+  /** Times the engines over rounds of short, fresh loads in shuffled order. */
+  record RunFinal(List<Entrant> entrants, Timing timing) implements Task {}
+
+  /** An engine to time, which is stored in its candidate's scope. */
+  record Entrant(String candidateId, Engine engine) {}
+}

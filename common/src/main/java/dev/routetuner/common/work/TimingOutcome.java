@@ -1,0 +1,4 @@
+package dev.routetuner.common.work;
+
+/** How a timing ended. */
+public sealed interface TimingOutcome permits Latency, Failure {}

@@ -1,0 +1,73 @@
+package dev.routetuner.builder.backend;
+
+import dev.routetuner.common.pool.PoolEvent;
+import dev.routetuner.common.request.BuilderOptions;
+import dev.routetuner.common.tensor.TensorFile;
+import dev.routetuner.common.work.Profile;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An inference library inside a worker process. One thread makes all calls. An implementation has a
+ * public constructor that takes {@link Launch#options()} and pays the library's start-up cost.
+ */
+public interface Backend {
+  /** The pool that this worker belongs to, with the knobs that take effect in it. */
+  PoolEvent.PoolOffer describe() throws BackendException;
+
+  /** Builds an engine and writes it to {@link BuildOrder#engineFile()}. */
+  BuiltEngine build(BuildOrder order) throws BackendException, IOException;
+
+  /** Loads an engine afresh from its file. */
+  LoadedEngine load(Path engineFile, Map<String, String> settings)
+      throws BackendException, IOException;
+
+  /**
+   * What to build.
+   *
+   * @param model an ONNX file with its external weights beside it
+   * @param knobs checked values by knob name, such as {@code -builder:opt_level} to {@code 2}
+   * @param calibrationCache the local file of {@link BuilderOptions#calibrationCache()}
+   */
+  record BuildOrder(
+      Path model,
+      Map<String, String> knobs,
+      List<Profile> profiles,
+      BuilderOptions options,
+      @Nullable Path calibrationCache,
+      Path engineFile) {}
+
+  /**
+   * What is known of a built engine.
+   *
+   * @param settings what {@link #load} needs beside the file
+   * @param kernels a text that is equal for builds that chose the same kernels
+   */
+  record BuiltEngine(
+      Map<String, String> settings, String kernels, @Nullable Long deviceMemoryBytes) {}
+
+  /** An engine that is ready to run. Closing it frees all that it holds. */
+  interface LoadedEngine extends AutoCloseable {
+    /** Runs once and writes every output into {@code folder}. */
+    List<TensorFile> run(List<TensorFile> inputs, Path folder) throws BackendException, IOException;
+
+    /** Binds the inputs for timing, until this engine is closed. */
+    Stopwatch prepare(List<TensorFile> inputs, boolean cudaGraph, boolean includeTransfers)
+        throws BackendException, IOException;
+
+    @Override
+    void close();
+  }
+
+  /** Runs and times iterations. */
+  interface Stopwatch {
+    /** Runs {@code iterations} back to back and returns the milliseconds of each. */
+    double[] time(int iterations) throws BackendException;
+
+    /** Whether the iterations are launches of a CUDA graph. */
+    boolean cudaGraph();
+  }
+}
