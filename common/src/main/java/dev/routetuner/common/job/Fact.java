@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Everything that can happen to a job. */
 public sealed interface Fact {
+  /** A client asked for this job. */
+  record Requested(JobSpec spec) implements Fact {}
+
   /**
    * The request is sound and pinned to a pool.
    *
@@ -22,7 +25,6 @@ public sealed interface Fact {
    * @param timedInput which input is timed, in words
    */
   record Accepted(
-      JobSpec spec,
       Workload workload,
       Pool pool,
       String tunerVersion,
