@@ -74,8 +74,12 @@ public enum ElementType {
     switch (this) {
       case FP32 -> data.putFloat((float) value);
       case FP64 -> data.putDouble(value);
-      case FP16 -> data.putShort(Halves.toFp16((float) value));
-      case BF16 -> data.putShort(Halves.toBf16((float) value));
+      case FP16 -> data.putShort(Halves.toFp16(value));
+      case BF16 -> data.putShort(Halves.toBf16(value));
+      case BOOL -> putLong(data, value == 0 ? 0 : 1);
+      case UINT64 ->
+          data.putLong(
+              value < 0x1p63 ? Math.round(value) : Math.round(value - 0x1p63) ^ Long.MIN_VALUE);
       default -> putLong(data, Math.round(value));
     }
   }
@@ -88,7 +92,8 @@ public enum ElementType {
       case INT16, UINT16 -> data.putShort((short) value);
       case INT32, UINT32 -> data.putInt((int) value);
       case INT64, UINT64 -> data.putLong(value);
-      case FP32, FP16, BF16, FP64 -> putDouble(data, (double) value);
+      case FP32 -> data.putFloat((float) value);
+      case FP16, BF16, FP64 -> putDouble(data, (double) value);
     }
   }
 }

@@ -10,12 +10,8 @@ public final class Halves {
     return Float.intBitsToFloat(bits << 16);
   }
 
-  public static short toBf16(float value) {
-    if (Float.isNaN(value)) {
-      return 0x7fc0;
-    }
-    int bits = Float.floatToRawIntBits(value);
-    return (short) ((bits + 0x7fff + ((bits >>> 16) & 1)) >>> 16);
+  public static short toBf16(double value) {
+    return round(value, 7, 127);
   }
 
   public static float fromFp16(short bits) {
@@ -31,18 +27,22 @@ public final class Halves {
     return bits < 0 ? -magnitude : magnitude;
   }
 
-  public static short toFp16(float value) {
-    if (Float.isNaN(value)) {
-      return 0x7e00;
+  public static short toFp16(double value) {
+    return round(value, 10, 15);
+  }
+
+  private static short round(double value, int fractionBits, int bias) {
+    int infinity = (2 * bias + 1) << fractionBits;
+    if (Double.isNaN(value)) {
+      return (short) (infinity | (1 << (fractionBits - 1)));
     }
-    int sign = (Float.floatToRawIntBits(value) >>> 16) & 0x8000;
-    float magnitude = Math.abs(value);
-    if (magnitude >= 65520f) {
-      return (short) (sign | 0x7c00);
+    int sign = (int) (Double.doubleToRawLongBits(value) >>> 48) & 0x8000;
+    int exponent = Math.max(Math.getExponent(value), 1 - bias);
+    if (exponent > bias) {
+      return (short) (sign | infinity);
     }
     // Counts steps of the value's last place; a carry moves into the exponent by itself.
-    int exponent = Math.max(Math.getExponent(magnitude), -14);
-    int steps = (int) Math.rint(Math.scalb((double) magnitude, 10 - exponent));
-    return (short) (sign | (((exponent + 14) << 10) + steps));
+    int steps = (int) Math.rint(Math.scalb(Math.abs(value), fractionBits - exponent));
+    return (short) (sign | (((exponent + bias - 1) << fractionBits) + steps));
   }
 }
