@@ -1,0 +1,34 @@
+package dev.routetuner.builder.worker;
+
+import dev.routetuner.builder.backend.Backend;
+import dev.routetuner.common.tensor.TensorFile;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+
+/** What a worker is asked to do. It answers with the result or with a {@code Failure}. */
+sealed interface Call {
+  /** The first call, which constructs the back end. */
+  record Start(String backendClass, Map<String, String> options) implements Call {}
+
+  record Ping() implements Call {}
+
+  record Describe() implements Call {}
+
+  record Build(Backend.BuildOrder order) implements Call {}
+
+  record Run(Path engine, Map<String, String> settings, List<List<TensorFile>> inputs, Path folder)
+      implements Call {}
+
+  record Time(Path engine, Map<String, String> settings, List<TensorFile> inputs, TimingPlan plan)
+      implements Call {}
+
+  /** The answer to a call that has no result. */
+  record Done() {}
+
+  /** The answer to {@link Run}. */
+  record Outputs(List<List<TensorFile>> byInput) {}
+
+  /** Sent ahead of the answer to {@link Time}, to tell a long timing from a hang. */
+  record Progress() {}
+}

@@ -1,0 +1,102 @@
+package dev.routetuner.builder.worker;
+
+import dev.routetuner.builder.backend.Backend;
+import dev.routetuner.builder.backend.BackendException;
+import dev.routetuner.common.work.FailureKind;
+import dev.routetuner.common.work.Latency;
+import java.util.Arrays;
+import java.util.SplittableRandom;
+import java.util.function.LongSupplier;
+
+/** Warms up and times one loaded engine, in batches and in bounded memory. */
+final class TimingLoop {
+  private static final double BATCH_MS = 100;
+  private static final int BATCH_ITERATIONS = 1000;
+
+  /** Beyond this many iterations, the percentiles come from a uniform sample of them. */
+  private static final int KEPT_TIMES = 1 << 17;
+
+  private final Backend.Stopwatch stopwatch;
+  private final LongSupplier nanoClock;
+  private final Runnable afterBatch;
+
+  /** The wall-clock time of an iteration in the last batch, which sizes the next one. */
+  private double paceMs = Double.POSITIVE_INFINITY;
+
+  TimingLoop(Backend.Stopwatch stopwatch, LongSupplier nanoClock, Runnable afterBatch) {
+    this.stopwatch = stopwatch;
+    this.nanoClock = nanoClock;
+    this.afterBatch = afterBatch;
+  }
+
+  Latency run(TimingPlan plan) throws BackendException {
+    int warmUps = run(plan.warmUp()).count;
+    Times times = run(plan.timed());
+    double[] sorted = Arrays.copyOf(times.kept, Math.min(times.count, KEPT_TIMES));
+    Arrays.sort(sorted);
+    int n = sorted.length;
+    return new Latency(
+        times.sum / times.count,
+        (sorted[(n - 1) / 2] + sorted[n / 2]) / 2,
+        sorted[(99 * n + 99) / 100 - 1],
+        warmUps,
+        times.count,
+        stopwatch.cudaGraph());
+  }
+
+  private Times run(TimingPlan.Span span) throws BackendException {
+    Times times = new Times();
+    long start = nanoClock.getAsLong();
+    double elapsedMs = 0;
+    do {
+      double wanted =
+          Math.max(span.iterations() - times.count, Math.ceil((span.ms() - elapsedMs) / paceMs));
+      double room =
+          Math.min(Math.min(BATCH_ITERATIONS, Integer.MAX_VALUE - times.count), BATCH_MS / paceMs);
+      int batch = (int) Math.max(1, Math.min(wanted, room));
+      long before = nanoClock.getAsLong();
+      double[] measured = stopwatch.time(batch);
+      long after = nanoClock.getAsLong();
+      check(measured, batch);
+      for (double ms : measured) {
+        times.add(ms);
+      }
+      paceMs = Math.max(1, after - before) / 1e6 / batch;
+      elapsedMs = (after - start) / 1e6;
+      afterBatch.run();
+    } while ((times.count < span.iterations() || elapsedMs < span.ms())
+        && elapsedMs < span.enoughMs()
+        && times.count < Integer.MAX_VALUE);
+    return times;
+  }
+
+  private static void check(double[] measured, int batch) throws BackendException {
+    boolean sound = measured.length == batch;
+    for (double ms : measured) {
+      sound &= Double.isFinite(ms) && ms >= 0;
+    }
+    if (!sound) {
+      throw new BackendException(
+          FailureKind.CRASHED, "The back end did not give a valid time for each iteration.");
+    }
+  }
+
+  private static final class Times {
+    private final SplittableRandom random = new SplittableRandom(0);
+    private double[] kept = new double[64];
+    private double sum;
+    private int count;
+
+    void add(double ms) {
+      if (count == kept.length && count < KEPT_TIMES) {
+        kept = Arrays.copyOf(kept, 2 * count);
+      }
+      int place = count < KEPT_TIMES ? count : random.nextInt(count + 1);
+      if (place < KEPT_TIMES) {
+        kept[place] = ms;
+      }
+      sum += ms;
+      count++;
+    }
+  }
+}

@@ -1,0 +1,197 @@
+package dev.routetuner.builder.worker;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.builder.backend.Backend;
+import dev.routetuner.builder.backend.BackendException;
+import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.pool.PoolEvent;
+import dev.routetuner.common.tensor.TensorFile;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.FailureKind;
+import dev.routetuner.common.work.Latency;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A back end in a process of its own. One thread at a time makes calls, and any thread may close
+ * it.
+ *
+ * <p>A crash, a lack of memory, a deadline or an interrupt ends the process, and the call throws a
+ * {@link BackendException} that says which. An interrupt gives {@link FailureKind#ABANDONED} and
+ * leaves the thread interrupted.
+ */
+public final class Worker implements AutoCloseable {
+  private static final Duration START_LIMIT = Duration.ofMinutes(10);
+  private static final Duration PING_LIMIT = Duration.ofSeconds(10);
+  private static final Failure STOPPED =
+      new Failure(FailureKind.ABANDONED, "The work was stopped.");
+  private static final ScheduledThreadPoolExecutor ALARMS = alarms();
+
+  private final Launch launch;
+  private final WorkerProcess process;
+  private final AtomicReference<@Nullable Failure> killedFor = new AtomicReference<>();
+  private @Nullable Wire wire;
+
+  /** Starts the process, which is of use after {@link #awaitReady}. */
+  Worker(Launch launch, Path scratch) throws BackendException {
+    this.launch = launch;
+    try {
+      process = new WorkerProcess(launch, scratch);
+    } catch (IOException e) {
+      throw new BackendException(FailureKind.MACHINE, Errors.describe(e));
+    }
+  }
+
+  void awaitReady() throws BackendException {
+    call(
+        new Call.Start(launch.backendClass(), launch.options()),
+        new Deadline("Starting the back end", START_LIMIT));
+  }
+
+  public long pid() {
+    return process.pid();
+  }
+
+  public PoolEvent.PoolOffer describe() throws BackendException {
+    return (PoolEvent.PoolOffer)
+        call(new Call.Describe(), new Deadline("Listing the knobs", START_LIMIT));
+  }
+
+  public Backend.BuiltEngine build(Backend.BuildOrder order, Deadline deadline)
+      throws BackendException {
+    return (Backend.BuiltEngine) call(new Call.Build(order), deadline);
+  }
+
+  /**
+   * Loads an engine afresh and runs it once on each set of inputs, writing under {@code folder}.
+   */
+  public List<List<TensorFile>> run(
+      Path engine,
+      Map<String, String> settings,
+      List<List<TensorFile>> inputs,
+      Path folder,
+      Deadline deadline)
+      throws BackendException {
+    return ((Call.Outputs) call(new Call.Run(engine, settings, inputs, folder), deadline))
+        .byInput();
+  }
+
+  /**
+   * Loads an engine afresh, times it and frees it.
+   *
+   * @param patience how long the worker may go without finishing an iteration
+   */
+  public Latency time(
+      Path engine,
+      Map<String, String> settings,
+      List<TensorFile> inputs,
+      TimingPlan plan,
+      Duration patience)
+      throws BackendException {
+    return (Latency)
+        call(
+            new Call.Time(engine, settings, inputs, plan),
+            new Deadline("Loading or running the engine", patience));
+  }
+
+  boolean isAlive() {
+    return killedFor.get() == null && process.isAlive();
+  }
+
+  /** Whether the worker answers, which also notices a death that is not yet reported. */
+  boolean answers() {
+    try {
+      call(new Call.Ping(), new Deadline("Answering", PING_LIMIT));
+      return true;
+    } catch (BackendException dead) {
+      return false;
+    }
+  }
+
+  boolean diedOfGroupSignal() {
+    return process.diedOfGroupSignal();
+  }
+
+  /** Kills the process without waiting for it. */
+  void kill() {
+    kill(STOPPED);
+  }
+
+  @Override
+  public void close() {
+    killedFor.compareAndSet(null, STOPPED);
+    process.close();
+  }
+
+  private Object call(Call call, Deadline deadline) throws BackendException {
+    Object answer;
+    Future<?> alarm = arm(deadline);
+    try {
+      if (wire == null) {
+        wire = process.accept();
+      } else {
+        process.turnPage();
+      }
+      wire.send(call);
+      for (answer = wire.receive(); answer instanceof Call.Progress; answer = wire.receive()) {
+        alarm.cancel(false);
+        alarm = arm(deadline.renewed());
+      }
+    } catch (IOException e) {
+      alarm.cancel(false);
+      if (Thread.currentThread().isInterrupted()) {
+        kill(STOPPED);
+      } else if (killedFor.get() == null) {
+        kill(process.causeOfDeath(e));
+      }
+      close();
+      throw thrown(requireNonNull(killedFor.get()));
+    } finally {
+      alarm.cancel(false);
+    }
+    if (answer instanceof Failure failure) {
+      if (failure.kind() == FailureKind.CRASHED || failure.kind() == FailureKind.OUT_OF_MEMORY) {
+        close();
+      }
+      throw thrown(failure);
+    }
+    return answer;
+  }
+
+  private Future<?> arm(Deadline deadline) {
+    return ALARMS.schedule(
+        () -> kill(deadline.failure()), deadline.left().toMillis(), TimeUnit.MILLISECONDS);
+  }
+
+  private void kill(Failure reason) {
+    killedFor.compareAndSet(null, reason);
+    process.kill();
+  }
+
+  private static BackendException thrown(Failure failure) {
+    return new BackendException(failure.kind(), failure.message());
+  }
+
+  private static ScheduledThreadPoolExecutor alarms() {
+    ScheduledThreadPoolExecutor alarms =
+        new ScheduledThreadPoolExecutor(
+            1,
+            task -> {
+              Thread thread = new Thread(task, "worker-deadlines");
+              thread.setDaemon(true);
+              return thread;
+            });
+    alarms.setRemoveOnCancelPolicy(true);
+    return alarms;
+  }
+}

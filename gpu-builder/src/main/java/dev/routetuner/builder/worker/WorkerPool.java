@@ -1,0 +1,256 @@
+package dev.routetuner.builder.worker;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.builder.backend.BackendException;
+import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.common.device.DeviceLock;
+import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.work.FailureKind;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The warm workers of one device.
+ *
+ * <p>A caller takes the device's lock before it asks for a worker, and so does a spare before it
+ * counts as one. Thus nobody who holds the lock waits for somebody who needs it.
+ */
+public final class WorkerPool implements AutoCloseable {
+  private static final Logger log = LoggerFactory.getLogger(WorkerPool.class);
+
+  /** After a worker has failed to start beside others, the pool makes do with those for so long. */
+  private static final Duration CROWDED = Duration.ofMinutes(1);
+
+  private final Launch launch;
+  private final int limit;
+  private final Path scratch;
+  private final AtomicLong lost = new AtomicLong();
+
+  // Guarded by this.
+  private final Set<Worker> workers = new HashSet<>();
+  private final Deque<Worker> idle = new ArrayDeque<>();
+  private final Set<Thread> waitingSpares = new HashSet<>();
+  private int places;
+  private long crowdedUntil = System.nanoTime();
+  private boolean closed;
+
+  /** Starts no worker yet. Each will have a folder under {@code scratch}. */
+  public WorkerPool(Launch launch, int limit, Path scratch) {
+    this.launch = launch;
+    this.limit = limit;
+    this.scratch = scratch;
+  }
+
+  /** Something to do with a worker. */
+  @FunctionalInterface
+  public interface Use<T> {
+    T with(Worker worker) throws BackendException;
+  }
+
+  /** Lends the most recently used idle worker, or a new one, or else waits for one. */
+  public <T> T use(Use<T> use) throws BackendException, InterruptedException {
+    Worker worker = acquire();
+    try {
+      return use.with(worker);
+    } finally {
+      release(worker);
+    }
+  }
+
+  /** Fills the pool in the background, at a time when nothing is timed on the device. */
+  public synchronized void startSpares() {
+    while (!closed && hasRoom()) {
+      Thread spare = new Thread(this::startSpare, "spare-worker");
+      spare.setDaemon(true);
+      waitingSpares.add(spare);
+      spare.start();
+    }
+  }
+
+  public Launch launch() {
+    return launch;
+  }
+
+  public int limit() {
+    return limit;
+  }
+
+  /** How many workers have died or been killed, to be replaced when needed. */
+  public long lost() {
+    return lost.get();
+  }
+
+  public synchronized Set<Long> pids() {
+    return workers.stream().map(Worker::pid).collect(Collectors.toSet());
+  }
+
+  /** Kills every worker, busy or not. */
+  @Override
+  public void close() {
+    List<Worker> all;
+    synchronized (this) {
+      closed = true;
+      all = List.copyOf(workers);
+      waitingSpares.forEach(Thread::interrupt);
+      notifyAll();
+    }
+    all.forEach(Worker::kill);
+    all.forEach(Worker::close);
+  }
+
+  private Worker acquire() throws BackendException, InterruptedException {
+    while (true) {
+      Worker worker = idleOrPlace();
+      if (worker == null) {
+        try {
+          return start();
+        } catch (BackendException e) {
+          if (!makeDo(e)) {
+            throw e;
+          }
+        }
+      } else if (worker.answers()) {
+        return worker;
+      } else {
+        release(worker);
+      }
+    }
+  }
+
+  /** An idle worker, or null once a place for a new one is taken. */
+  private synchronized @Nullable Worker idleOrPlace() throws InterruptedException {
+    while (true) {
+      if (closed || Thread.interrupted()) {
+        throw new InterruptedException();
+      }
+      if (!idle.isEmpty()) {
+        return idle.pop();
+      }
+      if (places == 0 || hasRoom()) {
+        places++;
+        return null;
+      }
+      wait();
+    }
+  }
+
+  private boolean hasRoom() {
+    return places + waitingSpares.size() < limit && System.nanoTime() - crowdedUntil >= 0;
+  }
+
+  private void startSpare() {
+    try (DeviceLock.Held held = DeviceLock.of(launch.device()).shared()) {
+      synchronized (this) {
+        waitingSpares.remove(Thread.currentThread());
+        if (closed || places >= limit) {
+          return;
+        }
+        places++;
+      }
+      Worker worker = start();
+      synchronized (this) {
+        idle.addLast(worker);
+      }
+    } catch (BackendException e) {
+      makeDo(e);
+    } catch (InterruptedException | MachineException e) {
+      log.debug("A spare worker was not started", e);
+    } finally {
+      synchronized (this) {
+        waitingSpares.remove(Thread.currentThread());
+        notifyAll();
+      }
+    }
+  }
+
+  /** Starts a worker in a place that was taken for it, or gives the place back. */
+  private Worker start() throws BackendException, InterruptedException {
+    Worker worker = null;
+    boolean ready = false;
+    try {
+      while (!ready) {
+        worker = spawn();
+        try {
+          worker.awaitReady();
+          ready = true;
+        } catch (BackendException e) {
+          discard(worker);
+          // A Ctrl-C can land in the instant before the new process ignores it.
+          if (!worker.diedOfGroupSignal()) {
+            throw e;
+          }
+        }
+      }
+      return requireNonNull(worker);
+    } catch (BackendException e) {
+      if (e.failure().kind() == FailureKind.ABANDONED) {
+        throw new InterruptedException();
+      }
+      throw new BackendException(
+          FailureKind.MACHINE,
+          "Cannot start a worker on %s: %s".formatted(launch.device(), e.getMessage()));
+    } finally {
+      if (!ready) {
+        vacate();
+      }
+    }
+  }
+
+  private Worker spawn() throws BackendException, InterruptedException {
+    Worker worker = new Worker(launch, scratch);
+    synchronized (this) {
+      if (!closed) {
+        workers.add(worker);
+        return worker;
+      }
+    }
+    worker.close();
+    throw new InterruptedException();
+  }
+
+  /** Whether there are other workers to rely on after a failed start. */
+  private synchronized boolean makeDo(BackendException failedStart) {
+    if (places == 0) {
+      return false;
+    }
+    log.warn("Going on with fewer workers. {}", failedStart.getMessage());
+    crowdedUntil = System.nanoTime() + CROWDED.toNanos();
+    return true;
+  }
+
+  private void release(Worker worker) {
+    if (worker.isAlive()) {
+      synchronized (this) {
+        idle.push(worker);
+        notifyAll();
+      }
+    } else {
+      lost.incrementAndGet();
+      discard(worker);
+      vacate();
+    }
+  }
+
+  private void discard(Worker worker) {
+    worker.close();
+    synchronized (this) {
+      workers.remove(worker);
+    }
+  }
+
+  private synchronized void vacate() {
+    places--;
+    notifyAll();
+  }
+}
