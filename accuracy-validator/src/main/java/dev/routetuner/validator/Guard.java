@@ -1,0 +1,115 @@
+package dev.routetuner.validator;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.validator.spi.Answer;
+import dev.routetuner.validator.spi.Validator;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Calls one validator on a thread of its own, with a time-out.
+ *
+ * <p>Java cannot stop a thread that ignores its interrupt. So that such threads do not pile up, one
+ * for each candidate, the validator is not called while one of them is alive.
+ */
+final class Guard {
+  private static final Logger LOG = LoggerFactory.getLogger(Guard.class);
+
+  /** How long an interrupted call may take to clean up. */
+  private static final Duration GRACE = Duration.ofSeconds(3);
+
+  /** A call gave no answer. The message completes a sentence that starts with the validator. */
+  static final class NoAnswerException extends Exception {
+    private static final long serialVersionUID = 1L;
+
+    NoAnswerException(String message, @Nullable Throwable cause) {
+      super(message, cause);
+    }
+  }
+
+  private final String name;
+  private final Validator validator;
+  private final Set<Thread> stuck = ConcurrentHashMap.newKeySet();
+
+  Guard(String name, Validator validator) {
+    this.name = name;
+    this.validator = validator;
+  }
+
+  Validator validator() {
+    return validator;
+  }
+
+  /** How many abandoned calls are still running. */
+  int stuckCalls() {
+    stuck.removeIf(thread -> !thread.isAlive());
+    return stuck.size();
+  }
+
+  void checkParameters(Map<String, String> parameters, Duration timeOut)
+      throws NoAnswerException, InterruptedException {
+    call(
+        () -> {
+          validator.checkParameters(parameters);
+          return Answer.pass();
+        },
+        timeOut);
+  }
+
+  Answer call(Callable<Answer> call, Duration timeOut)
+      throws NoAnswerException, InterruptedException {
+    if (stuckCalls() > 0) {
+      throw new NoAnswerException("still hangs in an earlier call; restart the service", null);
+    }
+    FutureTask<Answer> task = new FutureTask<>(call);
+    Thread thread = new Thread(task, "validator-" + name);
+    thread.setDaemon(true);
+    thread.setContextClassLoader(validator.getClass().getClassLoader());
+    thread.start();
+    try {
+      Answer answer = task.get(timeOut.toMillis(), TimeUnit.MILLISECONDS);
+      if (answer == null) {
+        throw new NoAnswerException("returned null", null);
+      }
+      return answer;
+    } catch (ExecutionException e) {
+      Throwable cause = requireNonNullElse(e.getCause(), e);
+      boolean worded = cause instanceof IllegalArgumentException || cause instanceof IOException;
+      throw new NoAnswerException("failed: " + (worded ? Errors.describe(cause) : cause), cause);
+    } catch (TimeoutException e) {
+      String seconds =
+          BigDecimal.valueOf(timeOut.toMillis(), 3).stripTrailingZeros().toPlainString();
+      throw new NoAnswerException("gave no answer in " + seconds + " s", e);
+    } finally {
+      if (!task.isDone()) {
+        abandon(thread);
+      }
+    }
+  }
+
+  private void abandon(Thread thread) throws InterruptedException {
+    thread.interrupt();
+    try {
+      thread.join(GRACE.toMillis());
+    } finally {
+      if (thread.isAlive()) {
+        stuck.add(thread);
+        LOG.warn("The validator '{}' ignores its interrupt and passes nothing until it ends", name);
+      }
+    }
+  }
+}

@@ -1,0 +1,127 @@
+package dev.routetuner.validator;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.artifact.UnreadableArtifactException;
+import dev.routetuner.common.device.DeviceLock;
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.work.BuildReport;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.FailureKind;
+import dev.routetuner.common.work.Verdict;
+import dev.routetuner.common.work.Verdict.Judgement;
+import dev.routetuner.common.work.WorkItem;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.slf4j.MDC;
+
+/** Turns each build report into one fact on its job's log. */
+final class ReportHandler {
+  private static final Logger LOG = LoggerFactory.getLogger(ReportHandler.class);
+
+  /** A report that comes back after this many deliveries may be what kills its validators. */
+  private static final int MAX_DELIVERIES = 2;
+
+  private final Judge judge;
+  private final Consumer<JobEvent> log;
+  private final DeviceLock cpu = DeviceLock.of(DeviceLock.CPU);
+  private final Map<Judgement, Timer> timers = new EnumMap<>(Judgement.class);
+  private final Queue<String> held = new ConcurrentLinkedQueue<>();
+
+  /** A handler whose {@code log} returns once the event is safe. */
+  ReportHandler(Judge judge, Consumer<JobEvent> log, MeterRegistry meters) {
+    this.judge = judge;
+    this.log = log;
+    for (Judgement judgement : Judgement.values()) {
+      timers.put(
+          judgement,
+          Timer.builder("routetuner.validation.duration")
+              .description("Time to judge one engine, without the wait for the CPU")
+              .tag("judgement", judgement.name().toLowerCase(Locale.ROOT))
+              .register(meters));
+    }
+  }
+
+  /** The keys of the reports in hand. */
+  List<String> held() {
+    return List.copyOf(held);
+  }
+
+  /** Logs the report's fact, or throws so that the report is delivered again. */
+  void handle(BuildReport report, int deliveryCount) throws IOException, InterruptedException {
+    String key = WorkItem.key(report.jobId(), report.candidateId());
+    held.add(key);
+    try (MDC.MDCCloseable job = MDC.putCloseable("job", report.jobId());
+        MDC.MDCCloseable candidate = MDC.putCloseable("candidate", report.candidateId())) {
+      Fact.Judged fact = decide(report, deliveryCount);
+      if (Thread.interrupted()) {
+        // What an interrupt cut short says nothing about the engine.
+        throw new InterruptedException();
+      }
+      log.accept(new JobEvent(report.jobId(), System.currentTimeMillis(), fact));
+    } finally {
+      held.remove(key);
+    }
+  }
+
+  private Fact.Judged decide(BuildReport report, int deliveryCount)
+      throws IOException, InterruptedException {
+    if (!(report.outcome() instanceof Built built)) {
+      return new Fact.Judged(report.candidateId(), report.outcome(), null);
+    }
+    long start = System.nanoTime();
+    if (!report.accuracy().checked()) {
+      return judged(report, new Verdict(Judgement.UNCHECKED, "", Map.of(), List.of()), start);
+    }
+    if (deliveryCount > MAX_DELIVERIES) {
+      String reason =
+          "judging was cut short %d times, so it may crash the validator service"
+              .formatted(deliveryCount - 1);
+      return judged(report, Judge.refusal(Judgement.ERROR, reason), start);
+    }
+    try (DeviceLock.Held shared = cpu.shared()) {
+      start = System.nanoTime();
+      return judged(report, judge.judge(report, built), start);
+    } catch (UnreadableArtifactException e) {
+      return failed(report, FailureKind.UNREADABLE, e);
+    } catch (IOException | MachineException e) {
+      if (deliveryCount < MAX_DELIVERIES) {
+        throw e;
+      }
+      return failed(report, FailureKind.MACHINE, e);
+    } catch (RuntimeException e) {
+      LOG.debug("Could not judge the engine", e);
+      return judged(report, Judge.refusal(Judgement.ERROR, Errors.describe(e)), start);
+    }
+  }
+
+  private Fact.Judged judged(BuildReport report, Verdict verdict, long start) {
+    if (!Thread.currentThread().isInterrupted()) {
+      requireNonNull(timers.get(verdict.judgement()))
+          .record(Duration.ofNanos(System.nanoTime() - start));
+      LOG.info("Judged {} {}", verdict.judgement(), verdict.reason());
+    }
+    return new Fact.Judged(report.candidateId(), report.outcome(), verdict);
+  }
+
+  private static Fact.Judged failed(BuildReport report, FailureKind kind, Exception cause) {
+    String message = Reasons.bounded(Errors.describe(cause));
+    LOG.warn("Could not read the build: {}", message);
+    return new Fact.Judged(report.candidateId(), new Failure(kind, message), null);
+  }
+}

@@ -1,0 +1,68 @@
+package dev.routetuner.validator;
+
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.kafka.Announcer;
+import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.Topics;
+import dev.routetuner.common.kafka.WorkQueue;
+import dev.routetuner.common.pool.PoolEvent.Heartbeat;
+import dev.routetuner.common.work.BuildReport;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
+import java.util.UUID;
+
+/** Takes builds from their topic and logs each one's outcome together with its verdict. */
+public final class ValidatorService implements AutoCloseable {
+  private final WorkQueue<BuildReport> queue;
+  private final Announcer announcer;
+
+  private ValidatorService(WorkQueue<BuildReport> queue, Announcer announcer) {
+    this.queue = queue;
+    this.announcer = announcer;
+  }
+
+  /**
+   * Starts judging.
+   *
+   * @param timeOut the limit for one call of a named validator
+   * @param slots how many builds are judged at once
+   */
+  public static ValidatorService start(
+      Cluster cluster,
+      ArtifactStore store,
+      Validators validators,
+      Duration timeOut,
+      int slots,
+      MeterRegistry meters) {
+    if (timeOut.toMillis() <= 0) {
+      throw new BadRequestException("--validatorTimeOut must be more than 0 seconds.");
+    }
+    Gauge.builder("routetuner.validation.stuck.calls", validators, Validators::stuckCalls)
+        .description("Calls of validators that passed their time-out and cannot be stopped")
+        .register(meters);
+    ReportHandler handler =
+        new ReportHandler(
+            new Judge(store, validators, timeOut),
+            event -> cluster.sendAndWait(Topics.JOB_LOG, event.jobId(), event),
+            meters);
+    String member = "validator-" + UUID.randomUUID();
+    return new ValidatorService(
+        cluster.workQueue(Topics.BUILDS, slots, handler::handle),
+        Announcer.start(
+            cluster, () -> new Heartbeat(member, null, slots, handler.held(), validators.names())));
+  }
+
+  /** Takes no more builds, and waits until those in hand are logged. */
+  public void drain() {
+    queue.drain();
+  }
+
+  /** Stops the validators that are running, and gives their builds back to the topic. */
+  @Override
+  public void close() {
+    queue.close();
+    announcer.close();
+  }
+}

@@ -1,0 +1,130 @@
+package dev.routetuner.validator.builtin;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.tensor.Dims;
+import dev.routetuner.validator.spi.Answer;
+import dev.routetuner.validator.spi.DataSetValidator;
+import dev.routetuner.validator.spi.PairView;
+import dev.routetuner.validator.spi.TensorView;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.PriorityQueue;
+
+/**
+ * Asks that an output ranks the same k classes highest as its reference does. Its score is the
+ * share of the output's picks, over all rows of all pairs, that the reference agrees with.
+ */
+final class TopKValidator implements DataSetValidator {
+  private static final int MAX_K = 100_000;
+  private static final int MAX_RANK = 64;
+
+  private record Settings(int k, int axis, double agreement) {}
+
+  /** An element, whose exact value is {@code value + roundedOff}. NaN ranks lowest. */
+  private record Entry(long index, double value, long roundedOff) {
+    static final Comparator<Entry> BY_VALUE =
+        Comparator.comparingDouble(Entry::value).thenComparingLong(Entry::roundedOff);
+
+    /** Of equal values the first ranks highest, as with argmax. */
+    static final Comparator<Entry> BY_RANK = BY_VALUE.thenComparingLong(entry -> -entry.index());
+
+    static Entry of(TensorView tensor, long index) {
+      double value = tensor.getDouble(index);
+      return Double.isNaN(value)
+          ? new Entry(index, Double.NEGATIVE_INFINITY, -1)
+          : new Entry(index, value + 0.0, Differences.roundedOff(tensor, index, value));
+    }
+  }
+
+  @Override
+  public String name() {
+    return "top-k";
+  }
+
+  @Override
+  public void checkParameters(Map<String, String> parameters) {
+    Parameters.allowOnly(parameters, "k", "agreement", "axis", "output");
+    settings(parameters);
+  }
+
+  @Override
+  public Answer judge(List<PairView> pairs, Map<String, String> parameters) {
+    Settings settings = settings(parameters);
+    double worst = 1;
+    String reason = "";
+    for (String name : Parameters.outputs(parameters, pairs)) {
+      long picks = 0;
+      long agreed = 0;
+      for (PairView pair : pairs) {
+        TensorView reference = pair.references().get(name);
+        if (reference != null && reference.size() > 0) {
+          List<Long> shape = reference.shape();
+          int axis = axis(reference, settings);
+          long classes = shape.get(axis);
+          long stride = Dims.count(shape.subList(axis + 1, shape.size()));
+          TensorView output = requireNonNull(pair.outputs().get(name));
+          for (long row = 0; row < reference.size() / classes; row++) {
+            long first = row / stride * stride * classes + row % stride;
+            Entry least = top(reference, first, stride, classes, settings.k()).element();
+            for (Entry pick : top(output, first, stride, classes, settings.k())) {
+              picks++;
+              agreed +=
+                  Entry.BY_VALUE.compare(Entry.of(reference, pick.index()), least) < 0 ? 0 : 1;
+            }
+          }
+        }
+      }
+      double share = picks == 0 ? 1 : (double) agreed / (double) picks;
+      if (share < worst) {
+        worst = share;
+        reason =
+            "top-%d of '%s' agrees in %d of %d picks, less than the share %s"
+                .formatted(settings.k(), name, agreed, picks, settings.agreement());
+      }
+    }
+    boolean passed = worst >= settings.agreement();
+    return new Answer(passed, worst, passed ? "" : reason);
+  }
+
+  /** The k highest elements of a row, with the lowest of them at the head. */
+  private static PriorityQueue<Entry> top(
+      TensorView tensor, long first, long stride, long classes, int k) {
+    PriorityQueue<Entry> top = new PriorityQueue<>(k + 1, Entry.BY_RANK);
+    for (long i = 0; i < classes; i++) {
+      long index = first + i * stride;
+      if (i < k || tensor.getDouble(index) >= top.element().value()) {
+        top.add(Entry.of(tensor, index));
+        if (i >= k) {
+          top.remove();
+        }
+      }
+    }
+    return top;
+  }
+
+  /** The axis of the classes. With no more than k of them, any output would agree. */
+  private static int axis(TensorView tensor, Settings settings) {
+    List<Long> shape = tensor.shape();
+    int axis = settings.axis() < 0 ? settings.axis() + shape.size() : settings.axis();
+    if (axis < 0 || axis >= shape.size() || shape.get(axis) <= settings.k()) {
+      throw new IllegalArgumentException(
+          "'%s' (%s) needs more than %d classes on axis %d. Set k, axis or output."
+              .formatted(tensor.name(), Dims.format(shape), settings.k(), settings.axis()));
+    }
+    return axis;
+  }
+
+  private static Settings settings(Map<String, String> parameters) {
+    double agreement = Parameters.number(parameters, "agreement", 1);
+    if (agreement < 0 || agreement > 1) {
+      throw new IllegalArgumentException(
+          "agreement must be a share from 0 to 1, not " + agreement + ".");
+    }
+    return new Settings(
+        Parameters.integer(parameters, "k", 1, 1, MAX_K),
+        Parameters.integer(parameters, "axis", -1, -MAX_RANK, MAX_RANK),
+        agreement);
+  }
+}

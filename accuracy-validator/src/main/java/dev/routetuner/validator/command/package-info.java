@@ -1,0 +1,5 @@
+/** Runs a program as a validator. */
+@NullMarked
+package dev.routetuner.validator.command;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,124 @@
+package dev.routetuner.validator.view;
+
+import dev.routetuner.common.tensor.Dims;
+import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.tensor.TensorFile;
+import dev.routetuner.validator.spi.TensorView;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CancellationException;
+import org.jspecify.annotations.Nullable;
+
+/** A view of a tensor's file, mapped in pieces because one buffer ends at 2 GiB. */
+public final class MappedTensor implements TensorView {
+  private static final int PIECE_BYTES = 1 << 30;
+
+  private final TensorFile file;
+  private final ElementType element;
+  private final long size;
+
+  /** The base-2 logarithm of the elements in a piece. */
+  private final int shift;
+
+  private volatile ByteBuffer @Nullable [] pieces;
+
+  MappedTensor(TensorFile file) throws IOException {
+    this.file = file;
+    element = file.type();
+    size = Dims.count(file.shape());
+    shift = Integer.numberOfTrailingZeros(PIECE_BYTES / element.bytes());
+    List<ByteBuffer> mapped = new ArrayList<>();
+    try (FileChannel channel = FileChannel.open(file.path())) {
+      for (long at = 0; at < bytes(); at += PIECE_BYTES) {
+        mapped.add(
+            channel
+                .map(FileChannel.MapMode.READ_ONLY, at, Math.min(PIECE_BYTES, bytes() - at))
+                .order(ByteOrder.LITTLE_ENDIAN));
+      }
+    }
+    pieces = mapped.toArray(ByteBuffer[]::new);
+  }
+
+  /** The file behind this view. */
+  public TensorFile file() {
+    return file;
+  }
+
+  @Override
+  public String name() {
+    return file.name();
+  }
+
+  @Override
+  public Type type() {
+    return Type.valueOf(element.name());
+  }
+
+  @Override
+  public List<Long> shape() {
+    return List.copyOf(file.shape());
+  }
+
+  @Override
+  public long size() {
+    return size;
+  }
+
+  @Override
+  public double getDouble(long index) {
+    return element.getDouble(piece(index), offset(index));
+  }
+
+  @Override
+  public long getLong(long index) {
+    return element.getLong(piece(index), offset(index));
+  }
+
+  @Override
+  public void getDoubles(long from, double[] into, int count) {
+    Objects.checkFromIndexSize(from, count, size);
+    for (int done = 0; done < count; ) {
+      ByteBuffer piece = piece(from + done);
+      int start = offset(from + done);
+      int length = Math.min(count - done, (1 << shift) - start);
+      if (element == ElementType.FP32) {
+        float[] floats = new float[length];
+        piece.asFloatBuffer().get(start, floats);
+        for (int i = 0; i < length; i++) {
+          into[done + i] = floats[i];
+        }
+      } else {
+        for (int i = 0; i < length; i++) {
+          into[done + i] = element.getDouble(piece, start + i);
+        }
+      }
+      done += length;
+    }
+  }
+
+  long bytes() {
+    return size * element.bytes();
+  }
+
+  /** Lets go of the mappings, even if a plug-in keeps this view. */
+  void release() {
+    pieces = null;
+  }
+
+  private ByteBuffer piece(long index) {
+    ByteBuffer[] all = pieces;
+    if (all == null || Thread.currentThread().isInterrupted()) {
+      throw new CancellationException("the time for reading '" + name() + "' is over");
+    }
+    return all[(int) (Objects.checkIndex(index, size) >>> shift)];
+  }
+
+  private int offset(long index) {
+    return (int) index & ((1 << shift) - 1);
+  }
+}
