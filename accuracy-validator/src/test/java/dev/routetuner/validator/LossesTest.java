@@ -1,0 +1,186 @@
+package dev.routetuner.validator;
+
+import static dev.routetuner.common.tensor.ElementType.FP16;
+import static dev.routetuner.common.tensor.ElementType.FP32;
+import static dev.routetuner.common.tensor.ElementType.FP64;
+import static dev.routetuner.common.tensor.ElementType.INT64;
+import static dev.routetuner.common.tensor.ElementType.UINT64;
+import static dev.routetuner.validator.Builds.loss;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.testing.SharedData;
+import dev.routetuner.common.work.Verdict;
+import dev.routetuner.common.work.Verdict.Judgement;
+import dev.routetuner.validator.Builds.Data;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class LossesTest {
+  private static final List<String> LOSSES = List.of("l0", "l1", "l2", "lInf", "cos");
+  private Builds builds;
+
+  @BeforeEach
+  void makeStore(@TempDir Path folder) {
+    builds = new Builds(folder);
+  }
+
+  private Verdict strictly(String loss, Data output, Data reference) throws Exception {
+    return builds.judge(new Accuracy(loss, 0.0, 0, 0, true, List.of()), output, reference);
+  }
+
+  private double value(String loss, Data output, Data reference) throws Exception {
+    return strictly(loss, output, reference).losses().get("y");
+  }
+
+  private void allLossesGive(Judgement expected, Data output, Data reference) throws Exception {
+    for (String loss : LOSSES) {
+      assertThat(strictly(loss, output, reference).judgement()).as(loss).isEqualTo(expected);
+    }
+  }
+
+  @Test
+  void agreeWithTrtexec() throws Exception {
+    ObjectMapper json = new ObjectMapper();
+    List<String> lines = Files.readAllLines(SharedData.file("trtexec/losses.jsonl"));
+    assertThat(lines).hasSize(30);
+    for (String line : lines) {
+      JsonNode row = json.readTree(line);
+      for (String loss : LOSSES) {
+        double atol = row.get("atol").asDouble();
+        double rtol = row.get("rtol").asDouble();
+        String flag = loss + ":threshold=1,atol=" + atol + ",rtol=" + rtol;
+        Verdict verdict =
+            builds.judge(
+                new Accuracy(loss, 1.0, atol, rtol, false, List.of(Builds.choice(flag))),
+                Data.fp32("y", json.treeToValue(row.get("actual"), double[].class)),
+                Data.fp32("y", json.treeToValue(row.get("reference"), double[].class)));
+        // trtexec's own cosine is only good to a few units in the last place of 1.
+        assertThat(verdict.losses().get("y"))
+            .as("%s of %s", loss, line)
+            .isCloseTo(row.get(loss).asDouble(), within(loss.equals("cos") ? 1e-15 : 0))
+            .isEqualTo(verdict.checks().get(0).score());
+      }
+    }
+  }
+
+  @Test
+  void tolerancesAreFloatsAsInTrtexec() throws Exception {
+    // 0.1f is a little more than 0.1.
+    Accuracy accuracy = new Accuracy("l0", 0.0, 0.1, 0, false, List.of());
+    assertThat(builds.judge(accuracy, Data.fp32("y", 0.1), Data.fp32("y", 0)).losses())
+        .containsEntry("y", 0.0);
+  }
+
+  @ParameterizedTest
+  @EnumSource(ElementType.class)
+  void everyTypeIsComparedWithItselfAndWithFp32(ElementType type) throws Exception {
+    for (ElementType other : List.of(type, FP32)) {
+      Data reference = Data.of("y", other, 1, 0, 1, 1);
+      allLossesGive(Judgement.PASSED, Data.of("y", type, 1, 0, 1, 1), reference);
+      Data wrong = Data.of("y", type, 1, 1, 1, 1);
+      assertThat(value("l0", wrong, reference)).isEqualTo(0.25);
+      assertThat(value("l1", wrong, reference)).isEqualTo(0.25);
+      assertThat(value("l2", wrong, reference)).isEqualTo(0.25);
+      assertThat(value("lInf", wrong, reference)).isEqualTo(1);
+      assertThat(value("cos", wrong, reference)).isCloseTo(1 - Math.sqrt(3) / 2, within(1e-15));
+    }
+  }
+
+  @Test
+  void hugeIntegersDifferExactly() throws Exception {
+    for (ElementType type : List.of(INT64, UINT64)) {
+      for (long big : List.of(1L << 53, Long.MAX_VALUE - 1, Long.MIN_VALUE, -2L, -(1L << 53) - 1)) {
+        Data output = Data.integers("y", type, big + 1);
+        Data reference = Data.integers("y", type, big);
+        allLossesGive(Judgement.INACCURATE, output, reference);
+        allLossesGive(Judgement.PASSED, output, output);
+        assertThat(value("lInf", output, reference)).isEqualTo(1);
+        assertThat(value("l2", reference, output)).isEqualTo(1);
+      }
+    }
+  }
+
+  @Test
+  void hugeIntegersDifferExactlyFromOtherTypes() throws Exception {
+    Data max = Data.integers("y", INT64, Long.MAX_VALUE);
+    assertThat(value("l1", max, Data.of("y", FP64, 0x1p63))).isEqualTo(1);
+    assertThat(value("l1", max, Data.integers("y", UINT64, Long.MIN_VALUE + 2))).isEqualTo(3);
+    assertThat(value("l1", max, Data.integers("y", INT64, Long.MIN_VALUE))).isEqualTo(0x1p64);
+    assertThat(value("l1", Data.integers("y", INT64, -1), Data.integers("y", UINT64, -1)))
+        .isEqualTo(0x1p64);
+  }
+
+  @Test
+  void aCosineBelowDoublePrecisionKeepsItsSize() throws Exception {
+    long big = 1L << 60;
+    // The angle is 2^-61, and the loss half its square.
+    assertThat(
+            value(
+                "cos",
+                Data.integers("y", INT64, big + 1, big),
+                Data.integers("y", INT64, big, big)))
+        .isCloseTo(0x1p-123, within(0x1p-160));
+  }
+
+  @Test
+  void overflowAndUnderflowPassNothing() throws Exception {
+    double max = Double.MAX_VALUE;
+    allLossesGive(Judgement.INACCURATE, Data.of("y", FP64, max), Data.of("y", FP64, -max));
+    allLossesGive(Judgement.PASSED, Data.of("y", FP64, max, max), Data.of("y", FP64, max, max));
+    allLossesGive(
+        Judgement.INACCURATE, Data.of("y", FP64, Double.MIN_VALUE, 0, 0), Data.fp32("y", 0, 0, 0));
+    assertThat(value("cos", Data.of("y", FP64, 1e200, 0), Data.of("y", FP64, 3e200, 4e200)))
+        .isCloseTo(0.4, within(1e-15));
+    Accuracy lax = new Accuracy("l0", 0.5, 0, 1.5, false, List.of());
+    assertThat(builds.judge(lax, Data.of("y", FP64, max), Data.of("y", FP64, -max)).losses())
+        .containsEntry("y", 1.0);
+
+    Verdict verdict = builds.judge(loss("l2", max), Data.of("y", FP64, 1e200), Data.fp32("y", 0));
+    assertThat(verdict.reason()).isEqualTo("l2 loss on 'y' (pair 0) overflows");
+    assertThat(verdict.losses()).isEmpty();
+    assertThat(verdict.checks())
+        .extracting(Verdict.Check::judgement)
+        .containsOnly(Judgement.INACCURATE);
+  }
+
+  @Test
+  void equalTensorsPassEvenIfEmptyOrZero() throws Exception {
+    allLossesGive(Judgement.PASSED, Data.fp32("y").shaped(0, 4), Data.fp32("y").shaped(0, 4));
+    allLossesGive(Judgement.PASSED, Data.fp32("y", 0, -0.0), Data.fp32("y", 0, 0));
+    allLossesGive(Judgement.PASSED, Data.fp32("y", 3).shaped(), Data.fp32("y", 3).shaped());
+  }
+
+  @Test
+  void matchingInfinitiesAndNansHideNoOtherError() throws Exception {
+    Data output = Data.fp32("y", Double.NEGATIVE_INFINITY, Double.NaN, 0, 2);
+    Data reference = Data.of("y", FP16, Double.NEGATIVE_INFINITY, Double.NaN, 2, 0);
+    allLossesGive(Judgement.PASSED, output, output);
+    assertThat(value("l0", output, reference)).isEqualTo(0.5);
+    assertThat(value("l1", output, reference)).isEqualTo(1);
+    assertThat(value("cos", output, reference)).isEqualTo(1);
+  }
+
+  @Test
+  void anErrorCountsOnceInWhicheverBlockItIs() throws Exception {
+    for (int place : List.of(0, 4095, 4096, 9999)) {
+      double[] values = new double[10_000];
+      Data reference = Data.fp32("y", values);
+      values[place] = 5;
+      assertThat(value("l1", Data.fp32("y", values), reference)).isEqualTo(5e-4);
+      values[place] = Double.NaN;
+      assertThat(strictly("l1", Data.fp32("y", values), reference).reason())
+          .contains("NaN at element " + place);
+    }
+  }
+}

@@ -1,0 +1,177 @@
+package dev.routetuner.validator;
+
+import static dev.routetuner.validator.Builds.exact;
+import static dev.routetuner.validator.Builds.named;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.routetuner.common.device.DeviceLock;
+import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.request.Pair;
+import dev.routetuner.common.work.BuildReport;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.FailureKind;
+import dev.routetuner.common.work.Verdict;
+import dev.routetuner.common.work.Verdict.Judgement;
+import dev.routetuner.validator.Builds.Data;
+import dev.routetuner.validator.Builds.Run;
+import dev.routetuner.validator.spi.Answer;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+@Timeout(60)
+class ReportHandlerTest {
+  @TempDir Path folder;
+  private final List<JobEvent> log = new ArrayList<>();
+  private final MeterRegistry meters = new SimpleMeterRegistry();
+  private final AtomicInteger calls = new AtomicInteger();
+  private String previousFolder;
+  private Builds builds;
+  private ReportHandler handler;
+
+  @BeforeEach
+  void makeHandler() {
+    previousFolder = System.setProperty(DeviceLock.FOLDER_PROPERTY, folder + "/locks");
+    builds = new Builds(folder);
+    builds.validators = Fake.installed(pair -> new Answer(calls.incrementAndGet() > 0, null, ""));
+    handler = new ReportHandler(builds.judge(), log::add, meters);
+  }
+
+  @AfterEach
+  void restoreLockFolder() {
+    if (previousFolder == null) {
+      System.clearProperty(DeviceLock.FOLDER_PROPERTY);
+    } else {
+      System.setProperty(DeviceLock.FOLDER_PROPERTY, previousFolder);
+    }
+  }
+
+  private Fact.Judged handle(BuildReport report, int delivery) throws Exception {
+    handler.handle(report, delivery);
+    assertThat(log).extracting(JobEvent::jobId).containsExactly(Builds.JOB);
+    assertThat(handler.held()).isEmpty();
+    return (Fact.Judged) log.remove(0).fact();
+  }
+
+  private long timed(String judgement) {
+    return meters.get("routetuner.validation.duration").tag("judgement", judgement).timer().count();
+  }
+
+  @Test
+  void failuresAndUncheckedBuildsDoNotWaitForTheCpu() throws Exception {
+    Failure crash = new Failure(FailureKind.CRASHED, "signal 11");
+    BuildReport crashed = new BuildReport(Builds.JOB, "c2", named("fake"), List.of(), crash);
+    BuildReport unchecked = builds.report(named(), exact());
+    try (DeviceLock.Held measuring = DeviceLock.of(DeviceLock.CPU).exclusive()) {
+      assertThat(handle(crashed, 3)).isEqualTo(new Fact.Judged("c2", crash, null));
+      assertThat(handle(unchecked, 1).verdict())
+          .isEqualTo(new Verdict(Judgement.UNCHECKED, "", Map.of(), List.of()));
+    }
+    assertThat(timed("unchecked")).isEqualTo(1);
+  }
+
+  @Test
+  void judgingWaitsForAMeasurementAndIsHeldMeanwhile() throws Exception {
+    BuildReport report = builds.report(named("fake"), exact());
+    FutureTask<Fact.Judged> handling = new FutureTask<>(() -> handle(report, 1));
+    Thread thread = new Thread(handling);
+    try (DeviceLock.Held measuring = DeviceLock.of(DeviceLock.CPU).exclusive()) {
+      thread.start();
+      await().until(() -> thread.getState() == Thread.State.TIMED_WAITING);
+      assertThat(handler.held()).containsExactly("job-1/c1");
+      assertThat(calls).hasValue(0);
+    }
+    assertThat(handling.get().outcome()).isEqualTo(report.outcome());
+    assertThat(handling.get().verdict().judgement()).isEqualTo(Judgement.PASSED);
+    assertThat(timed("passed")).isEqualTo(1);
+  }
+
+  @Test
+  void theThirdDeliveryRunsNothing() throws Exception {
+    BuildReport report = builds.report(named("fake"), exact());
+    assertThat(handle(report, 3).verdict().judgement()).isEqualTo(Judgement.ERROR);
+    assertThat(calls).hasValue(0);
+    assertThat(handle(report, 2).verdict().judgement()).isEqualTo(Judgement.PASSED);
+  }
+
+  @Test
+  void aMissingOrCorruptArtifactMakesTheBuildUnreadable() throws Exception {
+    BuildReport report = builds.report(named("fake"), exact());
+    Built built = (Built) report.outcome();
+    Pair pair = report.pairs().get(0);
+    for (Path file :
+        List.of(
+            builds.scope.fetch(built.engine().file()),
+            builds.scope.fetch(built.outputs().get(0).get(0).data()),
+            builds.store.fetch(pair.inputs().get(0).data()),
+            builds.store.fetch(pair.references().get(0).data()))) {
+      byte[] content = Files.readAllBytes(file);
+      Files.write(file, new byte[content.length]);
+      Files.setLastModifiedTime(file, FileTime.fromMillis(0));
+      isUnreadable(report, "is corrupt");
+      Files.delete(file);
+      isUnreadable(report, "is not in the store");
+      Files.write(file, content);
+    }
+    Run tooShort = Run.of(Data.fp32("y", 1).shaped(Long.MAX_VALUE, 2), Data.fp32("y", 1));
+    isUnreadable(builds.report(named("fake"), tooShort), "has 4 bytes, which do not fit 'y'");
+  }
+
+  private void isUnreadable(BuildReport report, String message) throws Exception {
+    Fact.Judged judged = handle(report, 1);
+    assertThat(judged.verdict()).isNull();
+    assertThat(((Failure) judged.outcome()).kind()).isEqualTo(FailureKind.UNREADABLE);
+    assertThat(((Failure) judged.outcome()).message()).contains(message);
+  }
+
+  @Test
+  void aFaultOfTheMachineIsTriedAgainOnceAndThenRecorded() throws Exception {
+    BuildReport report = builds.report(named("fake"), exact());
+    Files.createFile(folder.resolve("locks"));
+    assertThatThrownBy(() -> handler.handle(report, 1)).isInstanceOf(MachineException.class);
+    assertThat(((Failure) handle(report, 2).outcome()).kind()).isEqualTo(FailureKind.MACHINE);
+  }
+
+  @Test
+  void aReportThatMakesNoSenseGetsAnError() throws Exception {
+    assertThat(handle(builds.report(Builds.loss("l9", 1), exact()), 1).verdict().judgement())
+        .isEqualTo(Judgement.ERROR);
+    Run twice = new Run(exact().outputs(), List.of(Data.fp32("y", 0, 0), Data.fp32("y", 1, 2)));
+    assertThat(handle(builds.report(Builds.loss("l1", 0), twice), 1).verdict().reason())
+        .isEqualTo("a pair has two tensors named 'y'");
+  }
+
+  @Test
+  void anInterruptedJudgementLogsNothing() throws Exception {
+    Thread judging = Thread.currentThread();
+    builds.validators =
+        Fake.installed(
+            pair -> {
+              judging.interrupt();
+              Thread.sleep(30_000);
+              return Answer.pass();
+            });
+    ReportHandler closing = new ReportHandler(builds.judge(), log::add, meters);
+    BuildReport report = builds.report(named("fake"), exact());
+    assertThatThrownBy(() -> closing.handle(report, 1)).isInstanceOf(InterruptedException.class);
+    assertThat(log).isEmpty();
+    DeviceLock.of(DeviceLock.CPU).exclusive().close();
+  }
+}
