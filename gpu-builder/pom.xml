@@ -11,6 +11,16 @@
   <artifactId>routetuner-gpu-builder</artifactId>
   <description>Builds, runs and times engines in worker processes.</description>
 
+  <properties>
+    <tensorrt10.version>10.6-1.5.11</tensorrt10.version>
+    <javacpp10.version>1.5.11</javacpp10.version>
+    <cuda10.version>12.6-9.5-1.5.11</cuda10.version>
+    <tensorrt11.version>11.2-1.5.14</tensorrt11.version>
+    <javacpp11.version>1.5.14</javacpp11.version>
+    <cuda11.version>13.3-9.25-1.5.14</cuda11.version>
+    <bindings.home>${project.build.directory}/bindings</bindings.home>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.routetuner</groupId>
@@ -30,5 +40,117 @@
       <groupId>com.microsoft.onnxruntime</groupId>
       <artifactId>onnxruntime</artifactId>
     </dependency>
+    <!-- Only a worker has the bindings on its class path, and it may have those of TensorRT 11. -->
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>tensorrt</artifactId>
+      <version>${tensorrt10.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.tngtech.archunit</groupId>
+      <artifactId>archunit-junit5</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <configuration>
+          <!-- Without versions in the names, an upgrade leaves no stale jar behind. -->
+          <stripVersion>true</stripVersion>
+        </configuration>
+        <executions>
+          <execution>
+            <id>bindings-10</id>
+            <phase>process-resources</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${bindings.home}/lib/tensorrt-10</outputDirectory>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.bytedeco</groupId>
+                  <artifactId>tensorrt</artifactId>
+                  <version>${tensorrt10.version}</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.bytedeco</groupId>
+                  <artifactId>tensorrt</artifactId>
+                  <version>${tensorrt10.version}</version>
+                  <classifier>linux-x86_64</classifier>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.bytedeco</groupId>
+                  <artifactId>javacpp</artifactId>
+                  <version>${javacpp10.version}</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.bytedeco</groupId>
+                  <artifactId>javacpp</artifactId>
+                  <version>${javacpp10.version}</version>
+                  <classifier>linux-x86_64</classifier>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.bytedeco</groupId>
+                  <artifactId>cuda</artifactId>
+                  <version>${cuda10.version}</version>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
+          <execution>
+            <id>bindings-11</id>
+            <phase>process-resources</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${bindings.home}/lib/tensorrt-11</outputDirectory>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.bytedeco</groupId>
+                  <artifactId>tensorrt</artifactId>
+                  <version>${tensorrt11.version}</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.bytedeco</groupId>
+                  <artifactId>tensorrt</artifactId>
+                  <version>${tensorrt11.version}</version>
+                  <classifier>linux-x86_64</classifier>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.bytedeco</groupId>
+                  <artifactId>javacpp</artifactId>
+                  <version>${javacpp11.version}</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.bytedeco</groupId>
+                  <artifactId>javacpp</artifactId>
+                  <version>${javacpp11.version}</version>
+                  <classifier>linux-x86_64</classifier>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.bytedeco</groupId>
+                  <artifactId>cuda</artifactId>
+                  <version>${cuda11.version}</version>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <systemPropertyVariables>
+            <routetuner.home>${bindings.home}</routetuner.home>
+          </systemPropertyVariables>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -1,0 +1,124 @@
+package dev.routetuner.builder.tensorrt;
+
+import dev.routetuner.builder.backend.BackendException;
+import dev.routetuner.builder.cuda.Scope;
+import dev.routetuner.common.tensor.Dims;
+import dev.routetuner.common.tensor.TensorFile;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.bytedeco.javacpp.PointerPointer;
+import org.bytedeco.tensorrt.nvinfer.Dims64;
+import org.bytedeco.tensorrt.nvinfer.IExecutionContext;
+
+/**
+ * An execution context with its inputs on the device and fresh, poisoned memory for its outputs.
+ */
+final class Execution implements AutoCloseable {
+  private final Session session;
+  private final IExecutionContext context;
+  private final List<Slot> inputs = new ArrayList<>();
+  private final List<Slot> outputs = new ArrayList<>();
+  private final Scope memory = new Scope();
+  private final Scope scope;
+
+  Execution(Session session, TensorRtEngine engine, List<TensorFile> given)
+      throws BackendException, IOException {
+    this.session = session;
+    List<TensorFile> tensors = engine.select(given);
+    int profile = engine.profileFor(tensors);
+    try (Scope opening = new Scope()) {
+      // Last to first: the GPU falls idle, the context goes, and then the memory that it used.
+      opening.defer(memory::close);
+      context = engine.createContext(opening);
+      opening.defer(session.gpu()::settle);
+      if (profile != 0) {
+        session.require(
+            context.setOptimizationProfileAsync(profile, session.stream()),
+            "TensorRT refused optimisation profile " + profile);
+      }
+      for (TensorFile tensor : tensors) {
+        setShape(session, context, tensor);
+      }
+      for (TensorFile tensor : tensors) {
+        Slot slot = engine.slot(tensor.name(), profile, tensor.shape(), memory);
+        slot.bind(context);
+        slot.read(tensor);
+        slot.upload();
+        inputs.add(slot);
+      }
+      // Shapes that contradict each other would otherwise look like data-dependent ones.
+      try (PointerPointer<?> unset = new PointerPointer<>(1L)) {
+        session.require(
+            context.inferShapes(1, unset) == 0, "The shapes of the inputs do not fit the model");
+      }
+      for (String name : engine.outputNames()) {
+        Slot slot = engine.slot(name, profile, Interop.shape(context.getTensorShape(name)), memory);
+        slot.bind(context);
+        outputs.add(slot);
+      }
+      session.gpu().await();
+      scope = opening.handOver();
+    }
+  }
+
+  boolean hasDataDependentShapes() {
+    return outputs.stream().anyMatch(Slot::isDataDependent);
+  }
+
+  boolean tryEnqueue() {
+    return context.enqueueV3(session.stream());
+  }
+
+  void enqueue() throws BackendException {
+    boolean queued = tryEnqueue();
+    for (Slot output : outputs) {
+      output.checkAllocation();
+    }
+    session.require(queued, "TensorRT could not run the engine");
+  }
+
+  void upload() throws BackendException {
+    for (Slot input : inputs) {
+      input.upload();
+    }
+  }
+
+  void download() throws BackendException {
+    for (Slot output : outputs) {
+      output.download();
+    }
+  }
+
+  List<TensorFile> run(Path folder) throws BackendException, IOException {
+    enqueue();
+    session.gpu().await();
+    download();
+    session.gpu().await();
+    Files.createDirectories(folder);
+    List<TensorFile> files = new ArrayList<>();
+    for (Slot output : outputs) {
+      files.add(output.write(folder.resolve("output-" + files.size() + ".bin")));
+    }
+    return files;
+  }
+
+  @Override
+  public void close() {
+    scope.close();
+  }
+
+  private static void setShape(Session session, IExecutionContext context, TensorFile tensor)
+      throws BackendException {
+    if (Interop.shape(context.getEngine().getTensorShape(tensor.name())).equals(tensor.shape())) {
+      return;
+    }
+    try (Dims64 dims = Interop.dims(tensor.shape())) {
+      session.require(
+          context.setInputShape(tensor.name(), dims),
+          "TensorRT refused the shape " + Dims.format(tensor.shape()) + " for " + tensor.name());
+    }
+  }
+}

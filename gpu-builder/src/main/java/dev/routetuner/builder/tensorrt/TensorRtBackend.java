@@ -1,0 +1,129 @@
+package dev.routetuner.builder.tensorrt;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.routetuner.builder.backend.Backend;
+import dev.routetuner.builder.backend.BackendException;
+import dev.routetuner.builder.cuda.Cuda;
+import dev.routetuner.builder.cuda.Gpu;
+import dev.routetuner.builder.cuda.Nvml;
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.pool.Pool;
+import dev.routetuner.common.pool.PoolEvent;
+import dev.routetuner.common.route.Knob;
+import dev.routetuner.common.route.KnobCatalog;
+import dev.routetuner.common.route.KnobDatabase;
+import dev.routetuner.common.work.FailureKind;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+
+/** TensorRT 10 or 11 on one GPU, inside a worker that {@link TensorRtSurvey} has described. */
+public final class TensorRtBackend implements Backend {
+  private final Path cacheFolder;
+  private final Libraries libraries;
+  private final Session session;
+  private final Pool pool;
+  private final RouteCompiler compiler;
+  private final TimingCacheFile timingCache;
+
+  public TensorRtBackend(Map<String, String> launchOptions) throws BackendException, IOException {
+    WorkerOptions options = WorkerOptions.fromMap(launchOptions);
+    RouteCompiler.clearEnvironment();
+    // Without a driver TensorRT aborts the process, so the driver comes first.
+    Cuda cuda = Cuda.start();
+    Gpu gpu =
+        cuda.gpus().stream()
+            .filter(visible -> visible.device().equals(options.device()))
+            .findFirst()
+            .orElseThrow(
+                () -> new BackendException(FailureKind.MACHINE, options.device() + " is gone."));
+    libraries = Libraries.load(options.libraryFolder(), options.major(), options.jniFolder());
+    session = Session.start(cuda.open(gpu), libraries, options);
+    compiler = new RouteCompiler(session);
+    pool = Pool.of("tensorrt", gpu.model(), versions(libraries.version(), cuda, options.plugins()));
+    cacheFolder = Files.createDirectories(options.cacheFolder());
+    Path usersCache = options.timingCacheFile();
+    timingCache =
+        new TimingCacheFile(
+            session,
+            requireNonNullElse(usersCache, cacheFolder.resolve(pool.id() + ".timing")),
+            usersCache == null);
+  }
+
+  @Override
+  public PoolEvent.PoolOffer describe() throws BackendException {
+    session.begin();
+    List<Knob> knobs = new ArrayList<>();
+    List<String> notes = new ArrayList<>(libraries.notes());
+    Optional<KnobDatabase> listed = compiler.database();
+    if (listed.isPresent()) {
+      knobs.addAll(listed.get().knobs());
+    } else if (knobsTakeEffect()) {
+      knobs.addAll(KnobCatalog.tensorrt10());
+    } else {
+      notes.add(
+          "Compiler knobs have no effect in TensorRT %s, so only the builder settings are offered."
+              .formatted(session.version()));
+    }
+    knobs.addAll(KnobCatalog.builderSettings());
+    String tunerVersion =
+        listed.map(KnobDatabase::tunerVersion).orElse("tensorrt-" + session.version());
+    return new PoolEvent.PoolOffer(pool, tunerVersion, knobs, notes);
+  }
+
+  @Override
+  public BuiltEngine build(BuildOrder order) throws BackendException, IOException {
+    session.begin();
+    EngineSettings settings = new Build(session, order).run(compiler, timingCache);
+    try (TensorRtEngine engine = new TensorRtEngine(session, order.engineFile(), settings)) {
+      String kernels = engine.kernels();
+      // An engine whose kernels are unknown must not pass for a copy of another.
+      return new BuiltEngine(
+          settings.toMap(),
+          kernels.isEmpty() ? Artifact.of(order.engineFile()).digest() : kernels,
+          engine.deviceMemoryBytes());
+    }
+  }
+
+  @Override
+  public LoadedEngine load(Path engineFile, Map<String, String> settings)
+      throws BackendException, IOException {
+    session.begin();
+    return new TensorRtEngine(session, engineFile, EngineSettings.fromMap(settings));
+  }
+
+  private boolean knobsTakeEffect() throws BackendException {
+    try {
+      return KnobProbe.knobsTakeEffect(
+          session, compiler, cacheFolder.resolve(pool.id() + ".probe"));
+    } catch (IOException e) {
+      throw new BackendException(
+          FailureKind.MACHINE, "Cannot test TensorRT's knobs: " + Errors.describe(e));
+    }
+  }
+
+  private static Map<String, String> versions(Version tensorrt, Cuda cuda, List<Path> plugins)
+      throws BackendException, IOException {
+    Map<String, String> versions = new TreeMap<>();
+    versions.put("tensorrt", tensorrt.toString());
+    versions.put("cuda", cuda.version());
+    Nvml.driverVersion().ifPresent(driver -> versions.put("driver", driver));
+    Set<String> digests = new TreeSet<>();
+    for (Path plugin : plugins) {
+      digests.add(Artifact.of(plugin).digest());
+    }
+    if (!digests.isEmpty()) {
+      versions.put("plugins", Artifact.digestOf(String.join(" ", digests)).substring(0, 12));
+    }
+    return versions;
+  }
+}

@@ -1,0 +1,188 @@
+package dev.routetuner.builder.tensorrt;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.routetuner.builder.backend.Backend;
+import dev.routetuner.builder.backend.BackendException;
+import dev.routetuner.builder.cuda.Scope;
+import dev.routetuner.builder.tensorrt.NativeFiles.Bytes;
+import dev.routetuner.common.tensor.Dims;
+import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.tensor.TensorFile;
+import dev.routetuner.common.work.Profile;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.bytedeco.tensorrt.global.nvinfer.LayerInformationFormat;
+import org.bytedeco.tensorrt.global.nvinfer.OptProfileSelector;
+import org.bytedeco.tensorrt.global.nvinfer.TensorIOMode;
+import org.bytedeco.tensorrt.global.nvinfer.TensorLocation;
+import org.bytedeco.tensorrt.nvinfer.ICudaEngine;
+import org.bytedeco.tensorrt.nvinfer.IEngineInspector;
+import org.bytedeco.tensorrt.nvinfer.IExecutionContext;
+import org.jspecify.annotations.Nullable;
+
+/** A deserialised engine. Each run and each stopwatch has its own execution context. */
+final class TensorRtEngine implements Backend.LoadedEngine {
+  private final Session session;
+  private final EngineSettings settings;
+  private final Scope scope = new Scope();
+  private final ICudaEngine engine;
+
+  TensorRtEngine(Session session, Path file, EngineSettings settings)
+      throws BackendException, IOException {
+    this.session = session;
+    this.settings = settings;
+    try (Scope reading = new Scope()) {
+      Bytes plan = NativeFiles.read(file, reading);
+      session.runtime().setEngineHostCodeAllowed(settings.hostCode());
+      engine =
+          session.own(
+              session.runtime().deserializeCudaEngine(Interop.pointer(plan.peer()), plan.size()),
+              scope,
+              "TensorRT could not load the engine");
+    }
+  }
+
+  @Override
+  public List<TensorFile> run(List<TensorFile> inputs, Path folder)
+      throws BackendException, IOException {
+    session.begin();
+    try (Execution execution = new Execution(session, this, inputs)) {
+      return execution.run(folder);
+    }
+  }
+
+  @Override
+  public Backend.Stopwatch prepare(
+      List<TensorFile> inputs, boolean cudaGraph, boolean includeTransfers)
+      throws BackendException, IOException {
+    session.begin();
+    try (Scope opening = new Scope()) {
+      Execution execution = new Execution(session, this, inputs);
+      opening.defer(execution::close);
+      // The first run sets up resources, which a capture forbids.
+      execution.enqueue();
+      session.gpu().await();
+      OptionalLong graph = OptionalLong.empty();
+      if (cudaGraph && !execution.hasDataDependentShapes()) {
+        graph = session.gpu().capture(execution::tryEnqueue, opening);
+        if (graph.isEmpty()) {
+          // A context that failed in the middle of a run is not trusted with another.
+          opening.close();
+          return prepare(inputs, false, includeTransfers);
+        }
+      }
+      EventStopwatch stopwatch =
+          new EventStopwatch(session, execution, graph, includeTransfers, opening);
+      scope.defer(opening.handOver()::close);
+      return stopwatch;
+    }
+  }
+
+  @Override
+  public void close() {
+    session.gpu().settle();
+    scope.close();
+  }
+
+  /** The layers' kernels; empty if TensorRT does not tell. */
+  String kernels() throws BackendException {
+    try (Scope inspecting = new Scope()) {
+      IEngineInspector inspector =
+          session.own(engine.createEngineInspector(), inspecting, "No engine inspector");
+      return Kernels.summarise(
+          requireNonNullElse(inspector.getEngineInformation(LayerInformationFormat.kJSON), ""));
+    }
+  }
+
+  /** The scratch memory of one execution context, which TensorRT 10.0 cannot tell in this way. */
+  @Nullable Long deviceMemoryBytes() {
+    return session.version().atLeast(10, 1) ? engine.getDeviceMemorySizeV2() : null;
+  }
+
+  IExecutionContext createContext(Scope owner) throws BackendException {
+    return session.own(
+        engine.createExecutionContext(), owner, "TensorRT could not create an execution context");
+  }
+
+  List<String> outputNames() {
+    return names(TensorIOMode.kOUTPUT);
+  }
+
+  /** The tensors that the engine takes, in its order. */
+  List<TensorFile> select(List<TensorFile> given) throws BackendException {
+    List<TensorFile> selected = new ArrayList<>();
+    for (String name : names(TensorIOMode.kINPUT)) {
+      selected.add(
+          given.stream()
+              .filter(tensor -> tensor.name().equals(name))
+              .findFirst()
+              .orElseThrow(() -> Refusal.of("The engine's input %s was not given.", name)));
+    }
+    return selected;
+  }
+
+  /** A profile that covers the inputs: the one tuned for just these shapes, else the first. */
+  int profileFor(List<TensorFile> inputs) throws BackendException {
+    List<Integer> covering =
+        IntStream.range(0, engine.getNbOptimizationProfiles())
+            .filter(p -> inputs.stream().allMatch(in -> range(in.name(), p).covers(in.shape())))
+            .boxed()
+            .toList();
+    if (covering.isEmpty()) {
+      throw Refusal.of(
+          "No optimisation profile of the engine covers %s.",
+          inputs.stream()
+              .map(input -> input.name() + ":" + Dims.format(input.shape()))
+              .collect(Collectors.joining(",")));
+    }
+    return covering.stream()
+        .filter(p -> inputs.stream().allMatch(in -> range(in.name(), p).opt().equals(in.shape())))
+        .findFirst()
+        .orElse(covering.get(0));
+  }
+
+  Slot slot(String name, int profile, List<Long> shape, Scope memory) throws BackendException {
+    ElementType type =
+        Interop.elementType(engine.getTensorDataType(name))
+            .orElseThrow(
+                () ->
+                    Refusal.of(
+                        "%s has the type %s, which routetuner cannot read or write.",
+                        name, engine.getTensorDataType(name)));
+    String format = String.valueOf(engine.getTensorFormat(name, profile).intern().name());
+    Layout layout =
+        Choices.pick(
+            format, List.of(Layout.values()), one -> "k" + one.name(), "The format of " + name);
+    Port port = new Port(name, type, layout, settings.int8Scales().get(name));
+    boolean onHost = engine.getTensorLocation(name).value == TensorLocation.kHOST.value;
+    return new Slot(session, port, shape, onHost, memory);
+  }
+
+  private List<String> names(TensorIOMode mode) {
+    return IntStream.range(0, engine.getNbIOTensors())
+        .mapToObj(engine::getIOTensorName)
+        .filter(name -> engine.getTensorIOMode(name).value == mode.value)
+        .toList();
+  }
+
+  private Profile.ShapeRange range(String input, int profile) {
+    List<Long> declared = Interop.shape(engine.getTensorShape(input));
+    Function<OptProfileSelector, List<Long>> end =
+        which ->
+            Interop.isOpen(declared)
+                ? Interop.shape(engine.getProfileShape(input, profile, which))
+                : declared;
+    return new Profile.ShapeRange(
+        input,
+        end.apply(OptProfileSelector.kMIN),
+        end.apply(OptProfileSelector.kOPT),
+        end.apply(OptProfileSelector.kMAX));
+  }
+}
