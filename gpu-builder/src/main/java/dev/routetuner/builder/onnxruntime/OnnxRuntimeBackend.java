@@ -20,7 +20,6 @@ import dev.routetuner.common.work.FailureKind;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -39,6 +38,11 @@ public final class OnnxRuntimeBackend implements Backend {
   private static final Pattern NO_MEMORY =
       Pattern.compile("bad_alloc|bad allocation|Failed to allocate memory");
 
+  private static final Pattern TOO_LARGE = Pattern.compile("serialization failed|2 ?GB");
+
+  /** Just under the 2 GiB that protobuf can hold. */
+  private static final long LARGEST_FILE = Integer.MAX_VALUE - (1L << 20);
+
   private final OrtEnvironment environment;
   private final OrtTensors tensors;
   private final RunThread flushing;
@@ -51,8 +55,7 @@ public final class OnnxRuntimeBackend implements Backend {
     environment.setTelemetry(false);
     tensors = new OrtTensors(environment);
     flushing = RunThread.flushing(environment);
-    bundleAbove =
-        Long.parseLong(options.getOrDefault(BUNDLE_ABOVE, Integer.toString(Integer.MAX_VALUE)));
+    bundleAbove = Long.parseLong(options.getOrDefault(BUNDLE_ABOVE, Long.toString(LARGEST_FILE)));
   }
 
   @Override
@@ -71,13 +74,15 @@ public final class OnnxRuntimeBackend implements Backend {
     Map<String, String> settings = options.runSettings();
     Path folder = Files.createTempDirectory(order.engineFile().getParent(), "optimised-");
     try {
-      if (sizeWithWeights(order.model()) <= bundleAbove && fitsOneFile(order, options, folder)) {
-        Files.move(
-            folder.resolve(Bundle.MODEL), order.engineFile(), StandardCopyOption.REPLACE_EXISTING);
-      } else {
-        optimise(order.model(), options, folder, 1024);
-        Bundle.pack(folder, order.engineFile());
-        settings.put(Bundle.SETTING, Bundle.ZIP);
+      boolean external = !ModelSignature.read(order.model()).weights().isEmpty();
+      if (external || !savedWhole(order, options)) {
+        SplitModel split = saveSplit(order.model(), options, folder);
+        if (split.size() <= bundleAbove) {
+          split.writeWhole(order.engineFile());
+        } else {
+          split.writeBundle(order.engineFile());
+          settings.put(Bundle.SETTING, Bundle.ZIP);
+        }
       }
     } catch (OrtException e) {
       throw failure("optimise the model", e);
@@ -129,42 +134,31 @@ public final class OnnxRuntimeBackend implements Backend {
     return new BackendException(kind, "ONNX Runtime cannot " + action + ": " + message);
   }
 
-  /** Writes one file with all weights inside, unless folding constants has made it too large. */
-  private boolean fitsOneFile(BuildOrder order, Options options, Path folder) throws OrtException {
-    try {
-      optimise(order.model(), options, folder, Long.MAX_VALUE);
+  /** Saves the optimised model as one file, unless folding constants has made it too large. */
+  private boolean savedWhole(BuildOrder order, Options options) throws OrtException {
+    try (SessionOptions session = new SessionOptions()) {
+      options.applyToBuild(session);
+      session.setOptimizedModelFilePath(order.engineFile().toString());
+      environment.createSession(order.model().toString(), session).close();
       return true;
     } catch (OrtException e) {
-      if (Errors.describe(e).contains("serialization failed")) {
+      if (TOO_LARGE.matcher(Errors.describe(e)).find()) {
         return false;
       }
       throw e;
     }
   }
 
-  /**
-   * Saves the optimised model, with each weight of {@code externalBytes} or more in a second file.
-   * Unless that file is named, the saved model may point to the original's weight files.
-   */
-  private void optimise(Path model, Options options, Path folder, long externalBytes)
-      throws OrtException {
+  /** Saves the optimised model with a weights file of its own, instead of the original's. */
+  private SplitModel saveSplit(Path model, Options options, Path folder)
+      throws OrtException, IOException {
     try (SessionOptions session = new SessionOptions()) {
       options.applyToBuild(session);
       session.setOptimizedModelFilePath(folder.resolve(Bundle.MODEL).toString());
       session.addConfigEntry(
           "session.optimized_model_external_initializers_file_name", Bundle.WEIGHTS);
-      session.addConfigEntry(
-          "session.optimized_model_external_initializers_min_size_in_bytes",
-          Long.toString(externalBytes));
       environment.createSession(model.toString(), session).close();
     }
-  }
-
-  private static long sizeWithWeights(Path model) throws IOException {
-    long size = Files.size(model);
-    for (ModelSignature.Weights weights : ModelSignature.read(model).weights()) {
-      size += weights.minimumBytes();
-    }
-    return size;
+    return new SplitModel(folder);
   }
 }

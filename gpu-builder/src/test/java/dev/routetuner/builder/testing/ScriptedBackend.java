@@ -45,7 +45,7 @@ public final class ScriptedBackend implements Backend {
 
   /** A launch on a device that nothing else on the host locks. */
   public static Launch launch(int workers, Map<String, String> options) {
-    return launch("test-" + ProcessHandle.current().pid(), workers, options);
+    return launch("test-device", workers, options);
   }
 
   public static Launch launch(String device, int workers, Map<String, String> options) {

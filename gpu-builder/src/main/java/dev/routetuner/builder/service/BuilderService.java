@@ -1,0 +1,181 @@
+package dev.routetuner.builder.service;
+
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.job.JobStatus;
+import dev.routetuner.common.kafka.Announcer;
+import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.Reader;
+import dev.routetuner.common.kafka.Received;
+import dev.routetuner.common.kafka.Topics;
+import dev.routetuner.common.kafka.WorkQueue;
+import dev.routetuner.common.pool.PoolEvent;
+import dev.routetuner.common.work.WorkItem;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Joins a builder's devices to a cluster: it announces their pools and takes those pools' work. */
+public final class BuilderService implements AutoCloseable {
+  private static final Logger log = LoggerFactory.getLogger(BuilderService.class);
+  private static final Duration POLL = Duration.ofSeconds(1);
+
+  private final Cluster cluster;
+  private final ArtifactStore store;
+  private final Builders builders;
+  private final MeterRegistry meters;
+  private final LocalModels models;
+  private final JobWatch jobs = new JobWatch();
+  private final List<WorkQueue<WorkItem>> queues = new ArrayList<>();
+  private final List<Announcer> announcers = new ArrayList<>();
+  private final CountDownLatch closed = new CountDownLatch(1);
+  private volatile @Nullable Reader statuses;
+  private volatile boolean draining;
+
+  private BuilderService(
+      Cluster cluster, ArtifactStore store, Builders builders, MeterRegistry meters) {
+    this.cluster = cluster;
+    this.store = store;
+    this.builders = builders;
+    this.meters = meters;
+    models = new LocalModels(store, builders.scratch());
+  }
+
+  /** Launches the workers, and starts once they are ready. */
+  public static BuilderService start(
+      Cluster cluster, ArtifactStore store, BuilderConfig config, MeterRegistry meters) {
+    return start(cluster, store, Builders.launch(config), meters);
+  }
+
+  /**
+   * Starts with workers that were launched earlier, and closes them when it closes or fails to
+   * start. The cluster must have its fixed topics.
+   *
+   * @throws BadRequestException if the back end cannot start
+   */
+  public static BuilderService start(
+      Cluster cluster, ArtifactStore store, Builders builders, MeterRegistry meters) {
+    BuilderService service = new BuilderService(cluster, store, builders, meters);
+    try {
+      FunctionCounter.builder("routetuner.worker.restarts", builders, Builders::workersLost)
+          .description("Workers that died or were killed, and are replaced")
+          .register(meters);
+      service.followStatuses();
+      builders.crews().forEach(service::join);
+      return service;
+    } catch (RuntimeException e) {
+      service.close();
+      throw e;
+    }
+  }
+
+  /** Takes no more work, and waits for the work in hand. */
+  public void drain() {
+    draining = true;
+    // At once, or one pool would go on taking work while another finishes.
+    List<Thread> drains = queues.stream().map(queue -> new Thread(queue::drain, "drain")).toList();
+    drains.forEach(Thread::start);
+    try {
+      for (Thread drain : drains) {
+        drain.join();
+      }
+    } catch (InterruptedException e) {
+      drains.forEach(Thread::interrupt);
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Kills the workers, and gives the work in hand back to its queue. */
+  @Override
+  public void close() {
+    closed.countDown();
+    Reader reader = statuses;
+    if (reader != null) {
+      reader.wakeup();
+    }
+    queues.forEach(WorkQueue::close);
+    builders.close();
+    announcers.forEach(Announcer::close);
+  }
+
+  private void join(Crew crew) {
+    String poolId = crew.offer().pool().id();
+    String memberId = "builder-" + UUID.randomUUID();
+    WorkHandler handler =
+        new WorkHandler(builders, crew, store, models, jobs, meters, this::publish);
+    cluster.ensurePool(poolId);
+    queues.add(cluster.workQueue(Topics.candidates(poolId), crew.slots(), handler::handle));
+    cluster.sendAndWait(Topics.POOLS, poolId, new PoolEvent(crew.offer()));
+    announcers.add(
+        Announcer.start(
+            cluster,
+            () ->
+                new PoolEvent.Heartbeat(
+                    memberId, poolId, draining ? 0 : crew.slots(), handler.held(), List.of())));
+    log.info("Building on {} with up to {} workers.", crew.offer().pool().describe(), crew.slots());
+  }
+
+  private void publish(WorkItem work, Answer answer) {
+    if (answer instanceof Answer.Report built) {
+      cluster.sendAndWait(Topics.BUILDS, work.key(), built.report());
+    } else {
+      Fact fact = ((Answer.Logged) answer).fact();
+      cluster.sendAndWait(
+          Topics.JOB_LOG,
+          work.jobId(),
+          new JobEvent(work.jobId(), System.currentTimeMillis(), fact));
+    }
+  }
+
+  /** Catches up first, so that no work is started for a job that ended long ago. */
+  private void followStatuses() {
+    Reader reader = cluster.reader();
+    try {
+      reader.follow(Topics.JOB_STATUS, this::onStatus).catchUp();
+    } catch (RuntimeException e) {
+      reader.close();
+      throw e;
+    }
+    statuses = reader;
+    Thread thread = new Thread(() -> keepReading(reader), "builder-job-status");
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  private void keepReading(Reader reader) {
+    try (reader) {
+      while (closed.getCount() > 0) {
+        try {
+          reader.poll(POLL);
+        } catch (RuntimeException e) {
+          log.warn("Cannot read the jobs' status: {}", Errors.describe(e));
+          if (closed.await(POLL.toMillis(), TimeUnit.MILLISECONDS)) {
+            return;
+          }
+        }
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void onStatus(Received<JobStatus> received) {
+    JobStatus status = received.value();
+    if (status != null) {
+      jobs.update(status);
+      if (status.stage().ended()) {
+        models.jobEnded(status.jobId());
+      }
+    }
+  }
+}

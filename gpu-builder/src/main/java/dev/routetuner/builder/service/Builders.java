@@ -1,0 +1,142 @@
+package dev.routetuner.builder.service;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.builder.worker.Worker;
+import dev.routetuner.builder.worker.WorkerPool;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.pool.PoolEvent;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The workers of all of a builder's devices. They need no cluster, so they can start while it does,
+ * or just to say what they offer.
+ */
+public final class Builders implements AutoCloseable {
+  private static final Logger log = LoggerFactory.getLogger(Builders.class);
+
+  private final Launch referenceLaunch;
+  private final Scratch scratch;
+  private final Map<WorkerPool, Future<PoolEvent.PoolOffer>> devices = new LinkedHashMap<>();
+  private @Nullable List<Crew> crews;
+
+  private Builders(BuilderConfig config, Scratch scratch) {
+    this.referenceLaunch = config.referenceLaunch();
+    this.scratch = scratch;
+    int[] limits = config.workerLimits();
+    for (int i = 0; i < limits.length; i++) {
+      if (limits[i] > 0) {
+        WorkerPool workers = new WorkerPool(config.launches().get(i), limits[i], scratch.root());
+        FutureTask<PoolEvent.PoolOffer> offer =
+            new FutureTask<>(() -> workers.use(Worker::describe));
+        devices.put(workers, offer);
+        inBackground("first-worker", offer);
+      }
+    }
+    inBackground("scratch-sweeper", scratch::sweep);
+  }
+
+  /** Starts the first worker of each device, and returns without waiting for it. */
+  public static Builders launch(BuilderConfig config) {
+    try {
+      return new Builders(config, new Scratch(config.scratchFolder()));
+    } catch (IOException e) {
+      throw new MachineException(
+          "Cannot use the scratch folder %s: %s"
+              .formatted(config.scratchFolder(), Errors.describe(e)),
+          e);
+    }
+  }
+
+  /**
+   * Waits for the first workers, and gives one offer for each pool. A device whose worker does not
+   * start is left out, with a note in the offers.
+   *
+   * @throws BadRequestException if the back end starts on no device
+   */
+  public List<PoolEvent.PoolOffer> offers() {
+    return crews().stream().map(Crew::offer).toList();
+  }
+
+  /** Kills the workers and removes their files. */
+  @Override
+  public void close() {
+    devices.keySet().forEach(WorkerPool::close);
+    scratch.close();
+  }
+
+  synchronized List<Crew> crews() {
+    if (crews == null) {
+      crews = gather();
+    }
+    return crews;
+  }
+
+  Launch referenceLaunch() {
+    return referenceLaunch;
+  }
+
+  Scratch scratch() {
+    return scratch;
+  }
+
+  long workersLost() {
+    return devices.keySet().stream().mapToLong(WorkerPool::lost).sum();
+  }
+
+  private List<Crew> gather() {
+    Map<String, PoolEvent.PoolOffer> offers = new LinkedHashMap<>();
+    Map<String, List<WorkerPool>> members = new HashMap<>();
+    List<String> problems = new ArrayList<>();
+    for (Map.Entry<WorkerPool, Future<PoolEvent.PoolOffer>> device : devices.entrySet()) {
+      try {
+        PoolEvent.PoolOffer offer = device.getValue().get();
+        offers.putIfAbsent(offer.pool().id(), offer);
+        members.computeIfAbsent(offer.pool().id(), id -> new ArrayList<>()).add(device.getKey());
+      } catch (ExecutionException e) {
+        problems.add(Errors.describe(e));
+        device.getKey().close();
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+        throw new MachineException("Interrupted while the workers were starting.", e);
+      }
+    }
+    if (offers.isEmpty()) {
+      throw new BadRequestException(
+          (problems.isEmpty() ? "There is no device to build on." : String.join("\n", problems))
+              + "\n'routetuner doctor' says what this machine offers.");
+    }
+    problems.forEach(problem -> log.warn("A device is left out. {}", problem));
+    List<Crew> gathered = new ArrayList<>();
+    offers.forEach(
+        (id, offer) -> {
+          List<String> notes = Stream.concat(offer.notes().stream(), problems.stream()).toList();
+          gathered.add(
+              new Crew(
+                  new PoolEvent.PoolOffer(offer.pool(), offer.tunerVersion(), offer.knobs(), notes),
+                  requireNonNull(members.get(id))));
+        });
+    return gathered;
+  }
+
+  private static void inBackground(String name, Runnable task) {
+    Thread thread = new Thread(task, name);
+    thread.setDaemon(true);
+    thread.start();
+  }
+}

@@ -1,0 +1,144 @@
+package dev.routetuner.builder.service;
+
+import dev.routetuner.builder.backend.Backend;
+import dev.routetuner.builder.backend.BackendException;
+import dev.routetuner.builder.worker.Deadline;
+import dev.routetuner.builder.worker.Worker;
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.route.Expression;
+import dev.routetuner.common.route.Route;
+import dev.routetuner.common.tensor.Tensor;
+import dev.routetuner.common.tensor.TensorFile;
+import dev.routetuner.common.work.BuildOutcome;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Engine;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.Task;
+import dev.routetuner.common.work.WorkItem;
+import dev.routetuner.common.work.Workload;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+
+/** Builds a route's engine, runs it on every pair, and stores both. */
+final class Building {
+  private final Crew crew;
+  private final ArtifactStore store;
+  private final LocalModels models;
+  private final Scratch scratch;
+  private final MeterRegistry meters;
+
+  Building(
+      Crew crew, ArtifactStore store, LocalModels models, Scratch scratch, MeterRegistry meters) {
+    this.crew = crew;
+    this.store = store;
+    this.models = models;
+    this.scratch = scratch;
+    this.meters = meters;
+  }
+
+  /** What a worker leaves in the scratch folder. */
+  private record Made(Backend.BuiltEngine engine, List<List<TensorFile>> outputs, double seconds) {}
+
+  /** Does the work, and asks for {@code scope} only when it has something to store. */
+  BuildOutcome build(WorkItem work, Task.Build task, Supplier<ArtifactStore> scope)
+      throws InterruptedException {
+    AtomicLong workerNanos = new AtomicLong();
+    BuildOutcome outcome;
+    try {
+      Map<String, String> knobs = checked(task.changes());
+      try (Crew.Place place = crew.shared();
+          LocalModels.Lease model = models.lease(work);
+          Scratch.Folder folder = scratch.newFolder("build")) {
+        Workload workload = work.workload();
+        Artifact calibration = workload.builder().calibrationCache();
+        Backend.BuildOrder order =
+            new Backend.BuildOrder(
+                model.file(),
+                knobs,
+                workload.profiles(),
+                workload.builder(),
+                calibration == null ? null : store.fetch(calibration),
+                folder.path().resolve("engine"));
+        List<List<TensorFile>> inputs = StoredTensors.fetchInputs(workload.pairs(), store);
+        place.workers().startSpares();
+        try {
+          Made made =
+              place.workers().use(worker -> make(worker, workload, order, inputs, workerNanos));
+          outcome = keep(made, order.engineFile(), scope.get());
+        } catch (BackendException e) {
+          outcome = scratch.blameFullDisk(Failures.of(e));
+        }
+      }
+    } catch (IOException | BadRequestException | MachineException e) {
+      outcome = Failures.of(e);
+    }
+    String label = outcome instanceof Failure failure ? failure.kind().label() : "built";
+    meters
+        .timer("routetuner.build.duration", "outcome", label)
+        .record(workerNanos.get(), TimeUnit.NANOSECONDS);
+    return outcome;
+  }
+
+  /** Anyone can write to the topic, and a knob may end up in a worker's environment. */
+  private Map<String, String> checked(String changes) {
+    Route route = Route.parse(changes);
+    if (!route.isEmpty()) {
+      Expression.parse(route.toString(), crew.offer().knobs());
+    }
+    return route.values();
+  }
+
+  private static Made make(
+      Worker worker,
+      Workload workload,
+      Backend.BuildOrder order,
+      List<List<TensorFile>> inputs,
+      AtomicLong workerNanos)
+      throws BackendException {
+    Deadline deadline =
+        new Deadline("The build", Duration.ofSeconds(workload.buildTimeOutSeconds()));
+    long start = System.nanoTime();
+    try {
+      Backend.BuiltEngine engine = worker.build(order, deadline);
+      double seconds = (System.nanoTime() - start) / 1e9;
+      Path file = order.engineFile();
+      return new Made(
+          engine,
+          worker.run(file, engine.settings(), inputs, file.resolveSibling("outputs"), deadline),
+          seconds);
+    } finally {
+      workerNanos.set(System.nanoTime() - start);
+    }
+  }
+
+  private static Built keep(Made made, Path engineFile, ArtifactStore scope) throws IOException {
+    Artifact file = scope.put(engineFile);
+    List<List<Tensor>> outputs = StoredTensors.store(made.outputs(), scope);
+    Map<String, String> settings = new TreeMap<>(made.engine().settings());
+    StringJoiner identity =
+        new StringJoiner("\n").add(made.engine().kernels()).add(settings.toString());
+    outputs.stream()
+        .flatMap(List::stream)
+        .forEach(
+            output ->
+                identity.add(
+                    output.name() + " " + output.type() + output.shape() + output.data().digest()));
+    String fingerprint = Artifact.digestOf(identity.toString());
+    return new Built(
+        new Engine(file, settings, fingerprint, made.engine().deviceMemoryBytes()),
+        outputs,
+        made.seconds());
+  }
+}

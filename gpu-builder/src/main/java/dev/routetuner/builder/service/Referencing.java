@@ -1,0 +1,91 @@
+package dev.routetuner.builder.service;
+
+import dev.routetuner.builder.backend.BackendException;
+import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.builder.worker.Deadline;
+import dev.routetuner.builder.worker.WorkerPool;
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.device.DeviceLock;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.request.Pair;
+import dev.routetuner.common.request.PoolChoice;
+import dev.routetuner.common.tensor.Tensor;
+import dev.routetuner.common.tensor.TensorFile;
+import dev.routetuner.common.work.WorkItem;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/** Computes the references that pairs lack, with the unoptimised model on ONNX Runtime's CPU. */
+final class Referencing {
+  /** A short deadline for builds says nothing of what a CPU needs for a pair. */
+  private static final Duration LEAST_FOR_A_PAIR = Duration.ofMinutes(10);
+
+  private final Crew crew;
+  private final Launch launch;
+  private final ArtifactStore store;
+  private final LocalModels models;
+  private final Scratch scratch;
+
+  Referencing(Crew crew, Launch launch, ArtifactStore store, LocalModels models, Scratch scratch) {
+    this.crew = crew;
+    this.launch = launch;
+    this.store = store;
+    this.models = models;
+    this.scratch = scratch;
+  }
+
+  /** Does the work, and asks for {@code scope} only when it has something to store. */
+  Fact.Referenced compute(WorkItem work, Supplier<ArtifactStore> scope)
+      throws InterruptedException {
+    try {
+      if (crew.offer().pool().backend().equals(PoolChoice.ONNXRUNTIME)) {
+        try (Crew.Place place = crew.shared()) {
+          return compute(work, scope, place.workers());
+        }
+      }
+      try (DeviceLock.Held held = DeviceLock.of(launch.device()).shared();
+          WorkerPool workers = new WorkerPool(launch, 1, scratch.root())) {
+        return compute(work, scope, workers);
+      }
+    } catch (BackendException | IOException | BadRequestException | MachineException e) {
+      return new Fact.Referenced(List.of(), Failures.of(e));
+    }
+  }
+
+  private Fact.Referenced compute(WorkItem work, Supplier<ArtifactStore> scope, WorkerPool workers)
+      throws BackendException, IOException, InterruptedException {
+    List<Pair> pairs = work.workload().pairs();
+    List<Pair> lacking = pairs.stream().filter(pair -> pair.references().isEmpty()).toList();
+    Duration limit =
+        Duration.ofSeconds(
+            Math.max(
+                work.workload().buildTimeOutSeconds(),
+                LEAST_FOR_A_PAIR.toSeconds() * Math.max(1, lacking.size())));
+    try (LocalModels.Lease model = models.lease(work);
+        Scratch.Folder folder = scratch.newFolder("references")) {
+      List<List<TensorFile>> inputs = StoredTensors.fetchInputs(lacking, store);
+      List<List<TensorFile>> outputs =
+          workers.use(
+              worker ->
+                  worker.run(
+                      model.file(),
+                      Map.of(),
+                      inputs,
+                      folder.path(),
+                      new Deadline("Computing the references", limit)));
+      Iterator<List<Tensor>> computed = StoredTensors.store(outputs, scope.get()).iterator();
+      List<Pair> complete = new ArrayList<>();
+      for (Pair pair : pairs) {
+        complete.add(pair.references().isEmpty() ? new Pair(pair.inputs(), computed.next()) : pair);
+      }
+      return new Fact.Referenced(complete, null);
+    }
+  }
+}

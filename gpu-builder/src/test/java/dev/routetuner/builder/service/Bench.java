@@ -1,0 +1,126 @@
+package dev.routetuner.builder.service;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.routetuner.builder.backend.BackendSetup;
+import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.builder.onnxruntime.OnnxRuntimeSurvey;
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobStatus;
+import dev.routetuner.common.onnx.ModelFiles;
+import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.request.BuilderOptions;
+import dev.routetuner.common.request.Pair;
+import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.tensor.Tensor;
+import dev.routetuner.common.tensor.TensorFile;
+import dev.routetuner.common.testing.TestModels;
+import dev.routetuner.common.work.BuildOutcome;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Task;
+import dev.routetuner.common.work.WorkItem;
+import dev.routetuner.common.work.Workload;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+
+/** A builder with no cluster: work goes in by a call, and answers come out in a list. */
+final class Bench implements AutoCloseable {
+  static final Accuracy UNCHECKED = new Accuracy("l0", null, 0, 0, false, List.of());
+
+  final JobWatch jobs = new JobWatch();
+  final SimpleMeterRegistry meters = new SimpleMeterRegistry();
+  final List<Answer> answers = new CopyOnWriteArrayList<>();
+  final ArtifactStore store;
+  final Builders builders;
+  final LocalModels models;
+  final WorkHandler handler;
+  private final Path folder;
+
+  Bench(Path folder, ArtifactStore store, Launch... launches) {
+    this.folder = folder;
+    this.store = store;
+    builders =
+        Builders.launch(
+            new BuilderConfig(
+                List.of(launches), onnxRuntime(folder), null, folder.resolve("scratch")));
+    models = new LocalModels(store, builders.scratch());
+    handler =
+        new WorkHandler(
+            builders,
+            builders.crews().get(0),
+            store,
+            models,
+            jobs,
+            meters,
+            (work, answer) -> answers.add(answer));
+  }
+
+  /** ONNX Runtime under a lock of its own, so that a job on this host does not hold tests up. */
+  static Launch onnxRuntime(Path cache) {
+    Launch real =
+        OnnxRuntimeSurvey.take(new BackendSetup(null, List.of(), cache, null, List.of(), List.of()))
+            .launches()
+            .get(0);
+    return new Launch(
+        "test-cpu",
+        real.backendClass(),
+        real.options(),
+        List.of(),
+        real.jvmOptions(),
+        real.environment(),
+        1);
+  }
+
+  Tensor x(long seed) throws IOException {
+    Path file = TestModels.writeFloats(folder.resolve("x"), TestModels.random(64, seed));
+    return new TensorFile("x", ElementType.FP32, List.of(1L, 64L), file).store(store);
+  }
+
+  /** A model with two pairs that have no references. */
+  Workload workload(Path model, int buildTimeOutSeconds) throws IOException {
+    return new Workload(
+        ModelFiles.store(model, store),
+        List.of(),
+        List.of(new Pair(List.of(x(1)), List.of()), new Pair(List.of(x(2)), List.of())),
+        List.of(x(1)),
+        UNCHECKED,
+        BuilderOptions.NONE,
+        buildTimeOutSeconds);
+  }
+
+  Answer answer(WorkItem work, int delivery) throws InterruptedException {
+    answers.clear();
+    handler.handle(work, delivery);
+    assertThat(answers).hasSize(1);
+    return answers.remove(0);
+  }
+
+  BuildOutcome build(String job, String id, Workload workload, String route)
+      throws InterruptedException {
+    WorkItem work = new WorkItem(job, id, workload, new Task.Build(route));
+    return ((Answer.Report) answer(work, 1)).report().outcome();
+  }
+
+  Task.Entrant entrant(String job, String id, Workload workload, String route)
+      throws InterruptedException {
+    return new Task.Entrant(id, ((Built) build(job, id, workload, route)).engine());
+  }
+
+  Fact fact(String job, String id, Workload workload, Task task) throws InterruptedException {
+    return ((Answer.Logged) answer(new WorkItem(job, id, workload, task), 1)).fact();
+  }
+
+  static JobStatus status(String job, JobStatus.Stage stage, JobStatus.Best best) {
+    return new JobStatus(job, stage, null, 0, 0, null, best, null, null, null);
+  }
+
+  @Override
+  public void close() {
+    builders.close();
+    assertThat(folder.resolve("scratch")).isEmptyDirectory();
+  }
+}

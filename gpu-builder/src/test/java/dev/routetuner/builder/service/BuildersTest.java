@@ -1,0 +1,94 @@
+package dev.routetuner.builder.service;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.builder.testing.ScriptedBackend;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.job.JobStatus;
+import dev.routetuner.common.work.WorkItem;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+@Timeout(120)
+class BuildersTest {
+  @TempDir Path scratch;
+
+  @Test
+  void devicesAreGroupedByPoolAndABrokenOneIsLeftOut() throws Exception {
+    try (Builders builders =
+        launch(
+            ScriptedBackend.launch("test-0", 1, Map.of()),
+            ScriptedBackend.launch("test-1", 2, Map.of()),
+            ScriptedBackend.launch("test-2", 1, Map.of("model", "other")),
+            ScriptedBackend.launch("test-3", 1, Map.of("start", "refuse")))) {
+      assertThat(builders.offers())
+          .extracting(offer -> offer.pool().device())
+          .containsExactly("imagined", "other");
+      assertThat(builders.offers().get(0).notes())
+          .contains("Cannot start a worker on test-3: not this one");
+      Crew crew = builders.crews().get(0);
+      assertThat(crew.slots()).isEqualTo(3);
+      try (Crew.Place timing = crew.exclusive();
+          Crew.Place first = crew.shared();
+          Crew.Place second = crew.shared()) {
+        assertThat(Stream.of(timing, first, second).map(place -> place.workers().launch().device()))
+            .containsExactly("test-0", "test-1", "test-1");
+      }
+    }
+    assertThat(scratch).isEmptyDirectory();
+  }
+
+  @Test
+  void aBackEndThatStartsNowhereIsRefusedWithTheCause() {
+    try (Builders builders = launch(ScriptedBackend.launch(1, Map.of("start", "refuse")))) {
+      assertThatThrownBy(builders::offers)
+          .isInstanceOf(BadRequestException.class)
+          .hasMessageContaining("not this one");
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({", 1, 4", "9, 1, 4", "3, 1, 2", "1, 1, 0"})
+  void theCapIsDealtOutOverTheDevices(Integer cap, int first, int second) {
+    List<Launch> launches =
+        List.of(ScriptedBackend.launch(1, Map.of()), ScriptedBackend.launch(4, Map.of()));
+    assertThat(new BuilderConfig(launches, launches.get(0), cap, scratch).workerLimits())
+        .containsExactly(first, second);
+  }
+
+  @Test
+  void aDeadBuildersScratchIsSweptAndALiveOnesIsNot() throws Exception {
+    Path dead = Files.createDirectory(scratch.resolve("builder-1"));
+    Files.createFile(dead.resolve("owner.lock"));
+    try (Scratch live = new Scratch(scratch);
+        Scratch next = new Scratch(scratch)) {
+      next.sweep();
+      assertThat(dead).doesNotExist();
+      assertThat(live.root()).exists();
+    }
+  }
+
+  @Test
+  void onlyTheLatestEndedJobsAreRemembered() {
+    JobWatch jobs = new JobWatch();
+    for (int i = 0; i <= JobWatch.REMEMBERED_JOBS; i++) {
+      jobs.update(Bench.status("job" + i, JobStatus.Stage.FINISHED, null));
+    }
+    assertThat(jobs.isDisposable(new WorkItem("job0", "c", null, null))).isFalse();
+    assertThat(jobs.isDisposable(new WorkItem("job1", "c", null, null))).isTrue();
+  }
+
+  private Builders launch(Launch... launches) {
+    return Builders.launch(new BuilderConfig(List.of(launches), launches[0], null, scratch));
+  }
+}

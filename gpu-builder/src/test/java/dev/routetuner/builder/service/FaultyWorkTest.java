@@ -1,0 +1,283 @@
+package dev.routetuner.builder.service;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.builder.testing.ScriptedBackend;
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.artifact.FolderStore;
+import dev.routetuner.common.device.DeviceLock;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobStatus;
+import dev.routetuner.common.job.JobStatus.Stage;
+import dev.routetuner.common.request.Timing;
+import dev.routetuner.common.testing.TestModels;
+import dev.routetuner.common.work.BuildOutcome;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Engine;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.FailureKind;
+import dev.routetuner.common.work.Latency;
+import dev.routetuner.common.work.Task;
+import dev.routetuner.common.work.WorkItem;
+import dev.routetuner.common.work.Workload;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.FutureTask;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+@Timeout(120)
+@EnabledOnOs(OS.LINUX)
+class FaultyWorkTest {
+  private static final Timing TIMING = new Timing(0, 0, 3, true, false);
+
+  @TempDir static Path folder;
+  @TempDir static Path signals;
+  private static Launch launch;
+  private static Bench bench;
+  private static Workload workload;
+
+  /** Runs before each file is stored in a scope. */
+  private static volatile Callable<?> beforeStoring;
+
+  @BeforeAll
+  static void start() throws IOException {
+    launch = ScriptedBackend.launch(1, Map.of("signals", signals.toString()));
+    bench =
+        new Bench(folder, new HookedStore(new FolderStore(folder.resolve("store")), false), launch);
+    workload = bench.workload(TestModels.mlp(folder.resolve("m.onnx")), 100);
+  }
+
+  @BeforeEach
+  void reset() {
+    beforeStoring = () -> null;
+    Arrays.stream(signals.toFile().listFiles()).forEach(File::delete);
+  }
+
+  @AfterAll
+  static void stop() {
+    bench.close();
+  }
+
+  @Test
+  void aCrashCostsOneRoute() throws Exception {
+    long lost = bench.builders.workersLost();
+    Failure failure = (Failure) bench.build("crash", "c0", workload, "-build=segv");
+    assertThat(failure.message()).contains("SIGSEGV");
+    assertThat(bench.build("crash", "c1", workload, "")).isInstanceOf(Built.class);
+    assertThat(bench.builders.workersLost()).isEqualTo(lost + 1);
+    assertThat(bench.meters.timer("routetuner.build.duration", "outcome", "crashed").count())
+        .isEqualTo(1);
+  }
+
+  @Test
+  void aHangingBuildTimesOutButWaitingForTheLockDoesNot() throws Exception {
+    Workload hasty = bench.workload(folder.resolve("m.onnx"), 1);
+    FutureTask<BuildOutcome> waiting = new FutureTask<>(() -> bench.build("wait", "c0", hasty, ""));
+    try (DeviceLock.Held held = DeviceLock.of(launch.device()).exclusive()) {
+      new Thread(waiting).start();
+      Thread.sleep(1100);
+      assertThat(waiting).isNotDone();
+    }
+    assertThat(waiting.get()).isInstanceOf(Built.class);
+    assertThat(((Failure) bench.build("wait", "c1", hasty, "-build=hang")).kind())
+        .isEqualTo(FailureKind.TIMED_OUT);
+  }
+
+  @Test
+  void aFullStoreIsTheMachinesFault() throws Exception {
+    beforeStoring =
+        () -> {
+          throw new IOException("No space left on device");
+        };
+    assertThat(bench.build("full", "c0", workload, ""))
+        .isEqualTo(new Failure(FailureKind.MACHINE, "No space left on device"));
+  }
+
+  @Test
+  void aBadEntrantCostsItselfAlone() throws Exception {
+    Workload hasty = bench.workload(folder.resolve("m.onnx"), 1);
+    List<Task.Entrant> entrants = new ArrayList<>();
+    for (String act : List.of("abort", "hang", "refuse", "fine")) {
+      entrants.add(bench.entrant("batch", act, workload, "-ms=4 -time=" + act));
+    }
+    entrants.add(new Task.Entrant("missing", entrants.get(0).engine()));
+    Fact.Measured fact =
+        (Fact.Measured) bench.fact("batch", "m0", hasty, new Task.Measure(entrants, TIMING));
+    assertThat(fact.measurements())
+        .<Object>extracting(
+            one -> one.outcome() instanceof Failure failed ? failed.kind() : one.outcome())
+        .containsExactly(
+            FailureKind.CRASHED,
+            FailureKind.TIMED_OUT,
+            FailureKind.REFUSED,
+            new Latency(4, 4, 4, 1, 3, true),
+            FailureKind.UNREADABLE);
+  }
+
+  @Test
+  void aMeasurementWaitsUntilTheDeviceIsFree() throws Exception {
+    Task task = new Task.Measure(List.of(bench.entrant("alone", "c0", workload, "")), TIMING);
+    FutureTask<Fact> measuring = new FutureTask<>(() -> bench.fact("alone", "m0", workload, task));
+    try (DeviceLock.Held held = DeviceLock.of(launch.device()).shared()) {
+      new Thread(measuring).start();
+      await()
+          .during(Duration.ofMillis(200))
+          .until(() -> bench.handler.held().equals(List.of("alone/m0")));
+    }
+    assertThat(measuring.get()).isInstanceOf(Fact.Measured.class);
+    assertThat(bench.handler.held()).isEmpty();
+  }
+
+  @Test
+  void anotherBackEndsReferencesComeFromAShortLivedOnnxRuntime() throws Exception {
+    Fact.Referenced fact =
+        (Fact.Referenced)
+            bench.fact("ref", WorkItem.REFERENCES, workload, new Task.ComputeReferences());
+    OnnxRuntimeWorkTest.assertIsOutputFor(
+        1, fact.pairs().get(0).references(), bench.store.scope("ref", WorkItem.REFERENCES));
+    assertThat(
+            bench.builders.scratch().root().toFile().list((in, name) -> name.startsWith("worker-")))
+        .hasSizeLessThan(2);
+  }
+
+  @Test
+  void aThirdDeliveryIsAnsweredWithoutBeingTried() throws Exception {
+    List<Task.Entrant> entrants = List.of(bench.entrant("poison", "c0", workload, "-time=hang"));
+    for (Task task :
+        List.of(
+            new Task.Build("-build=hang"), new Task.ComputeReferences(),
+            new Task.Measure(entrants, TIMING), new Task.RunFinal(entrants, TIMING))) {
+      assertThat(bench.answer(new WorkItem("poison", "w", workload, task), 3).toString())
+          .contains("kind=CRASHED, message=This work took down the builders that tried it");
+    }
+    assertThat(
+            bench.answer(new WorkItem("poison", "w", workload, new Task.Build("")), 2).toString())
+        .contains("Built[");
+  }
+
+  @Test
+  void theFinalStopsBuildsAndKeepsWhatAnEarlierDeliveryStored() throws Exception {
+    Task.Entrant finalist = bench.entrant("late", "c0", workload, "");
+    FutureTask<?> handling =
+        handleInBackground(new WorkItem("late", "c0", workload, new Task.Build("-build=hang")));
+    long worker = ScriptedBackend.awaitHang(signals);
+    bench.jobs.update(Bench.status("late", Stage.FINAL, null));
+    handling.get();
+    bench.handler.handle(new WorkItem("late", "c1", workload, new Task.Build("")), 1);
+    assertThat(bench.answers).isEmpty();
+    assertThat(ProcessHandle.of(worker)).isEmpty();
+    Fact.FinalTimed timed =
+        (Fact.FinalTimed)
+            bench.fact("late", "final", workload, new Task.RunFinal(List.of(finalist), TIMING));
+    assertThat(timed.finalists().get(0).loads()).hasSize(3);
+  }
+
+  @Test
+  void anEndedJobsWorkIsSkippedUntilItIsResumed() throws Exception {
+    bench.jobs.update(Bench.status("over", Stage.FAILED, null));
+    bench.handler.handle(
+        new WorkItem("over", "m0", workload, new Task.Measure(List.of(), TIMING)), 1);
+    assertThat(bench.answers).isEmpty();
+    bench.jobs.update(Bench.status("over", Stage.SEARCHING, null));
+    assertThat(bench.build("over", "c0", workload, "")).isInstanceOf(Built.class);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"c0, true", "c1, false"})
+  void whatCancelledWorkStoredIsRemovedUnlessItWon(String winner, boolean kept) throws Exception {
+    String job = "cancel-" + winner;
+    Engine engine = bench.entrant(job, "c0", workload, "").engine();
+    beforeStoring =
+        () -> {
+          bench.jobs.update(
+              Bench.status(job, Stage.CANCELLED, new JobStatus.Best(winner, "", engine, null)));
+          return null;
+        };
+    bench.handler.handle(new WorkItem(job, "c0", workload, new Task.Build("")), 1);
+    assertThat(Thread.interrupted()).isFalse();
+    assertThat(bench.answers).isEmpty();
+    assertThat(Files.exists(folder.resolve("store/jobs/" + job + "/c0"))).isEqualTo(kept);
+  }
+
+  @Test
+  void aBuilderThatStopsGivesItsWorkBack() throws Exception {
+    WorkItem work = new WorkItem("stop", "c0", workload, new Task.Build("-build=hang"));
+    FutureTask<?> handling = handling(work);
+    Thread thread = new Thread(handling);
+    thread.start();
+    ScriptedBackend.awaitHang(signals);
+    thread.interrupt();
+    assertThatThrownBy(handling::get).hasCauseInstanceOf(InterruptedException.class);
+    assertThat(bench.answers).isEmpty();
+  }
+
+  private static FutureTask<?> handleInBackground(WorkItem work) {
+    FutureTask<?> task = handling(work);
+    new Thread(task).start();
+    return task;
+  }
+
+  private static FutureTask<?> handling(WorkItem work) {
+    return new FutureTask<>(
+        () -> {
+          bench.handler.handle(work, 1);
+          return null;
+        });
+  }
+
+  private record HookedStore(ArtifactStore real, boolean scoped) implements ArtifactStore {
+    @Override
+    public Artifact put(InputStream content) throws IOException {
+      if (scoped) {
+        try {
+          beforeStoring.call();
+        } catch (Exception e) {
+          throw new IOException(e);
+        }
+      }
+      return real.put(content);
+    }
+
+    @Override
+    public Path fetch(Artifact artifact) throws IOException {
+      return real.fetch(artifact);
+    }
+
+    @Override
+    public boolean contains(Artifact artifact) throws IOException {
+      return real.contains(artifact);
+    }
+
+    @Override
+    public ArtifactStore scope(String jobId, String workId) {
+      return new HookedStore(real.scope(jobId, workId), true);
+    }
+
+    @Override
+    public void remove(String jobId, String workId) throws IOException {
+      real.remove(jobId, workId);
+    }
+  }
+}

@@ -1,0 +1,128 @@
+package dev.routetuner.builder.service;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.routetuner.builder.worker.TimingPlan;
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.request.Timing;
+import dev.routetuner.common.work.Engine;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.FailureKind;
+import dev.routetuner.common.work.Latency;
+import dev.routetuner.common.work.Task;
+import dev.routetuner.common.work.TimingOutcome;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class FinalRoundsTest {
+  private static final Timing TIMING = new Timing(200, 3, 10, true, false);
+  private static final Failure CRASH = new Failure(FailureKind.CRASHED, "gone");
+
+  private final List<String> order = new ArrayList<>();
+  private long nanos;
+
+  /** What an entrant's n-th load gives, counting from 0. */
+  private interface Script {
+    TimingOutcome load(String id, int n, TimingPlan plan);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"abc, 1, 24", "abc, 400, 12", "abc, 60000, 8", "a, 1, 3"})
+  void theRoundsFitTheBudgetAndTheFirstIsDropped(String ids, long loadMs, int rounds)
+      throws Exception {
+    Fact.FinalTimed timed = run(ids, loadMs, (id, n, plan) -> latency(n, plan.cudaGraph()));
+    assertThat(timed.finalists()).hasSize(ids.length());
+    for (Fact.FinalistTimes finalist : timed.finalists()) {
+      assertThat(loads(finalist)).isEqualTo(IntStream.rangeClosed(1, rounds).boxed().toList());
+    }
+  }
+
+  @Test
+  void theOrderIsShuffledBySeed() throws Exception {
+    run("abc", 1, (id, n, plan) -> latency(n, true));
+    List<String> first = List.copyOf(order);
+    assertThat(IntStream.range(0, 25).mapToObj(round -> first.get(3 * round)))
+        .contains("a", "b", "c");
+    order.clear();
+    run("abc", 1, (id, n, plan) -> latency(n, true));
+    assertThat(order).isEqualTo(first);
+  }
+
+  @Test
+  void aFailedEntrantIsDroppedAndTheRestStayAligned() throws Exception {
+    List<Fact.FinalistTimes> finalists =
+        run("abc", 1, (id, n, plan) -> id.equals("b") && n == 4 ? CRASH : latency(n, true))
+            .finalists();
+    assertThat(finalists.get(1)).isEqualTo(new Fact.FinalistTimes("b", List.of(), CRASH));
+    assertThat(loads(finalists.get(0)))
+        .hasSize(24)
+        .startsWith(1, 2, 3, 6)
+        .isEqualTo(loads(finalists.get(2)));
+  }
+
+  @Test
+  void aFinalInWhichAllFailEnds() throws Exception {
+    assertThat(run("ab", 1, (id, n, plan) -> CRASH).finalists())
+        .extracting(Fact.FinalistTimes::failure)
+        .containsExactly(CRASH, CRASH);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 5})
+  void oneEntrantWithoutAGraphTakesItFromAll(int from) throws Exception {
+    Fact.FinalTimed timed =
+        run("ab", 1, (id, n, plan) -> latency(n, plan.cudaGraph() && (id.equals("a") || n < from)));
+    assertThat(timed.finalists())
+        .flatMap(Fact.FinalistTimes::loads)
+        .hasSize(48)
+        .noneMatch(Latency::cudaGraph);
+    assertThat(timed.warnings()).singleElement().asString().contains("CUDA graph");
+  }
+
+  @Test
+  void soDoesOneInABatch() throws Exception {
+    List<Fact.Measurement> batch =
+        Measuring.batch(
+            new Task.Measure(entrants("abc"), TIMING),
+            timekeeper(1, (id, n, plan) -> latency(n, plan.cudaGraph() && !id.equals("b"))));
+    assertThat(batch)
+        .extracting(Fact.Measurement::outcome)
+        .containsExactly(latency(1, false), latency(0, false), latency(0, false));
+  }
+
+  private Fact.FinalTimed run(String ids, long loadMs, Script script) throws InterruptedException {
+    return new FinalRounds(
+            new Task.RunFinal(entrants(ids), TIMING), timekeeper(loadMs, script), 1, () -> nanos)
+        .run();
+  }
+
+  private Timekeeper timekeeper(long loadMs, Script script) {
+    return (entrant, plan) -> {
+      int n = Collections.frequency(order, entrant.candidateId());
+      order.add(entrant.candidateId());
+      nanos += loadMs * 1_000_000;
+      return script.load(entrant.candidateId(), n, plan);
+    };
+  }
+
+  private static List<Task.Entrant> entrants(String ids) {
+    Engine engine = new Engine(new Artifact(Artifact.digestOf(""), 0), Map.of(), "", null);
+    return ids.chars().mapToObj(id -> new Task.Entrant(Character.toString(id), engine)).toList();
+  }
+
+  private static Latency latency(int n, boolean graph) {
+    return new Latency(1, 1, 1, 1, n, graph);
+  }
+
+  private static List<Integer> loads(Fact.FinalistTimes finalist) {
+    return finalist.loads().stream().map(Latency::iterations).toList();
+  }
+}

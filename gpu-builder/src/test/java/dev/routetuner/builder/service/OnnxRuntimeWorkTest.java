@@ -1,0 +1,164 @@
+package dev.routetuner.builder.service;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.artifact.FolderStore;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.onnx.ModelSignature;
+import dev.routetuner.common.request.Pair;
+import dev.routetuner.common.request.Timing;
+import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.tensor.Tensor;
+import dev.routetuner.common.testing.TestModels;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.FailureKind;
+import dev.routetuner.common.work.Latency;
+import dev.routetuner.common.work.Task;
+import dev.routetuner.common.work.WorkItem;
+import dev.routetuner.common.work.Workload;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+@Timeout(120)
+class OnnxRuntimeWorkTest {
+  private static final Timing TIMING = new Timing(0, 0, 7, true, false);
+
+  @TempDir static Path folder;
+  private static Bench bench;
+  private static Workload mlp;
+
+  @BeforeAll
+  static void start() throws IOException {
+    bench = new Bench(folder, new FolderStore(folder.resolve("store")), Bench.onnxRuntime(folder));
+    mlp = bench.workload(TestModels.externalWeights(folder.resolve("user/m.onnx")), 60);
+  }
+
+  @AfterAll
+  static void stop() {
+    bench.close();
+  }
+
+  @Test
+  void aBuildStoresItsEngineAndTheOutputsOfEveryPair() throws Exception {
+    Built built = (Built) bench.build("a", "c0", mlp, "-threads=1 -opt_level=basic");
+    ArtifactStore scope = bench.store.scope("a", "c0");
+    assertThat(ModelSignature.read(scope.fetch(built.engine().file())).weights()).isEmpty();
+    assertThat(built.engine().settings()).containsEntry("threads", "1");
+    assertThat(built.outputs()).hasSize(2);
+    assertIsOutputFor(1, built.outputs().get(0), scope);
+    assertIsOutputFor(2, built.outputs().get(1), scope);
+    assertThat(bench.builders.scratch().root()).isDirectoryNotContaining("glob:**/build-*");
+  }
+
+  @Test
+  void theFingerprintTellsKernelsSettingsAndOutputsApart() throws Exception {
+    Workload otherInputs = mlp.withPairs(List.of(new Pair(List.of(bench.x(3)), List.of())));
+    assertThat(fingerprint(mlp, ""))
+        .isEqualTo(fingerprint(mlp, "-opt_level=all"))
+        .isNotIn(
+            fingerprint(mlp, "-opt_level=off"),
+            fingerprint(mlp, "-arena=off"),
+            fingerprint(otherInputs, ""));
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"-nope=1", "-opt_level=most", "-threads=-1", "-threads=$(id)", "-arena=[on|off]"})
+  void aRouteThatThePoolDoesNotAllowIsRefused(String route) throws Exception {
+    Failure failure = (Failure) bench.build("b", "c0", mlp, route);
+    assertThat(failure.kind()).isEqualTo(FailureKind.REFUSED);
+    assertThat(failure.message()).contains(route.substring(0, route.indexOf('=')));
+  }
+
+  @Test
+  void aCorruptInputIsUnreadable() throws Exception {
+    Tensor x = bench.x(99);
+    Files.writeString(bench.store.fetch(x.data()), "torn");
+    Workload torn = mlp.withPairs(List.of(new Pair(List.of(x), List.of())));
+    assertThat(((Failure) bench.build("c", "c0", torn, "")).kind())
+        .isEqualTo(FailureKind.UNREADABLE);
+  }
+
+  @Test
+  void onlyTheMissingReferencesAreComputed() throws Exception {
+    Pair given = new Pair(List.of(bench.x(1)), List.of(bench.x(5)));
+    Workload workload = mlp.withPairs(List.of(given, mlp.pairs().get(1)));
+    Fact.Referenced fact =
+        (Fact.Referenced)
+            bench.fact("d", WorkItem.REFERENCES, workload, new Task.ComputeReferences());
+    assertThat(fact.failure()).isNull();
+    assertThat(fact.pairs()).hasSize(2).startsWith(given);
+    assertIsOutputFor(
+        2, fact.pairs().get(1).references(), bench.store.scope("d", WorkItem.REFERENCES));
+  }
+
+  @Test
+  void aModelThatCannotLoadHasNoReferences() throws Exception {
+    Workload workload = bench.workload(TestModels.customOp(folder.resolve("custom.onnx")), 60);
+    Fact.Referenced fact =
+        (Fact.Referenced)
+            bench.fact("e", WorkItem.REFERENCES, workload, new Task.ComputeReferences());
+    assertThat(fact.failure().kind()).isEqualTo(FailureKind.REFUSED);
+    assertThat(fact.failure().message()).contains("NoSuchOp");
+  }
+
+  @Test
+  void enginesAreMeasuredAndMeetInAFinal() throws Exception {
+    List<Task.Entrant> entrants =
+        List.of(bench.entrant("f", "c0", mlp, ""), bench.entrant("f", "c1", mlp, "-threads=1"));
+    Fact.Measured measured =
+        (Fact.Measured) bench.fact("f", "m0", mlp, new Task.Measure(entrants, TIMING));
+    assertThat(measured.workId()).isEqualTo("m0");
+    assertThat(measured.measurements())
+        .extracting(one -> one.candidateId() + ":" + ((Latency) one.outcome()).iterations())
+        .containsExactly("c0:7", "c1:7");
+
+    Fact.FinalTimed timed =
+        (Fact.FinalTimed) bench.fact("f", WorkItem.FINAL, mlp, new Task.RunFinal(entrants, TIMING));
+    assertThat(timed.warnings()).isEmpty();
+    assertThat(timed.finalists().get(0).loads())
+        .hasSizeBetween(8, 24)
+        .hasSameSizeAs(timed.finalists().get(1).loads())
+        .allMatch(load -> load.medianMs() > 0);
+    assertThat(bench.meters.timer("routetuner.timing.duration", "kind", "final").count())
+        .isEqualTo(1);
+  }
+
+  @Test
+  void aModelsCopyGoesWithItsJob() throws Exception {
+    WorkItem work = new WorkItem("g", "c0", mlp, new Task.Build(""));
+    Path file;
+    try (LocalModels.Lease lease = bench.models.lease(work)) {
+      file = lease.file();
+      bench.models.jobEnded("g");
+      assertThat(file.resolveSibling(TestModels.WEIGHTS)).exists();
+    }
+    assertThat(file.getParent()).doesNotExist();
+  }
+
+  private static String fingerprint(Workload workload, String route) throws Exception {
+    return bench.entrant("prints", "c", workload, route).engine().fingerprint();
+  }
+
+  static void assertIsOutputFor(long seed, List<Tensor> outputs, ArtifactStore scope)
+      throws IOException {
+    float[] expected = TestModels.mlpOutput(TestModels.random(64, seed));
+    assertThat(outputs).hasSize(1);
+    assertThat(TestModels.readRaw(outputs.get(0).fetch(scope).path(), ElementType.FP32))
+        .containsExactly(
+            IntStream.range(0, 16).mapToDouble(i -> expected[i]).toArray(), within(1e-4));
+  }
+}
