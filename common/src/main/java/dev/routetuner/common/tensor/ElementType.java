@@ -1,6 +1,7 @@
 package dev.routetuner.common.tensor;
 
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Locale;
 
 /** The element types that can be loaded and compared. */
@@ -27,6 +28,15 @@ public enum ElementType {
 
   public int bytes() {
     return bytes;
+  }
+
+  /** The size of a tensor of a concrete shape, or {@link Long#MAX_VALUE} if no long holds it. */
+  public long bytes(List<Long> shape) {
+    try {
+      return shape.contains(0L) ? 0 : Math.multiplyExact(Dims.count(shape), bytes);
+    } catch (ArithmeticException tooLarge) {
+      return Long.MAX_VALUE;
+    }
   }
 
   public boolean isFloating() {

@@ -1,0 +1,56 @@
+package dev.routetuner.ops.input;
+
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.onnx.UserFiles;
+import dev.routetuner.common.tensor.Npy;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.zip.ZipException;
+import org.jspecify.annotations.Nullable;
+
+/** What a tensor file holds, told from its bytes and never from its name. */
+sealed interface FileContent {
+  /** An .npy or .pb file. */
+  record Single(TypedTensor tensor) implements FileContent {}
+
+  /** An .npz file. */
+  record Archive(List<TypedTensor> tensors) implements FileContent {}
+
+  /** Bare elements; {@code doubt} says what else the file may be a damaged copy of. */
+  record Raw(Path file, long size, @Nullable LookalikeException doubt) implements FileContent {}
+
+  /** Looks into a file; {@code subject} starts messages. */
+  static FileContent of(Path file, String subject) {
+    String head = UserFiles.head(file, subject);
+    try {
+      long size = Files.size(file);
+      try {
+        if (head.startsWith(Npy.MAGIC)) {
+          return new Single(NpyReader.read("", () -> Files.newInputStream(file), size, subject));
+        }
+        if (head.startsWith("PK\3\4") || head.startsWith("PK\5\6")) {
+          return new Archive(NpzReader.read(file, subject));
+        }
+        return PbReader.read(file, subject)
+            .<FileContent>map(Single::new)
+            .orElse(new Raw(file, size, null));
+      } catch (LookalikeException e) {
+        return new Raw(file, size, e);
+      }
+    } catch (ZipException | EOFException e) {
+      throw damaged(subject, e);
+    } catch (IOException e) {
+      throw UserFiles.unreadable(subject, e);
+    }
+  }
+
+  static BadRequestException damaged(String subject, IOException cause) {
+    return new BadRequestException(
+        "%s is damaged: %s. Save or copy it again.".formatted(subject, Errors.describe(cause)),
+        cause);
+  }
+}

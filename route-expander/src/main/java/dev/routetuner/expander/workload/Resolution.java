@@ -1,0 +1,14 @@
+package dev.routetuner.expander.workload;
+
+import dev.routetuner.common.work.Workload;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A sound request's workload, with what the result says about it.
+ *
+ * @param oracle where references come from, in words; null if accuracy is not checked
+ * @param timedInput what engines are timed on, in words
+ */
+public record Resolution(
+    Workload workload, @Nullable String oracle, String timedInput, List<String> warnings) {}

@@ -1,0 +1,29 @@
+package dev.routetuner.expander.workload;
+
+import dev.routetuner.common.tensor.Dims;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** Lists for messages, kept short however many tensors a model has. */
+final class Words {
+  private static final int LISTED = 8;
+
+  private Words() {}
+
+  static String list(Collection<String> items) {
+    String first = items.stream().limit(LISTED).collect(Collectors.joining(", "));
+    return items.size() <= LISTED ? first : first + " and " + (items.size() - LISTED) + " more";
+  }
+
+  /** Such as {@code x 1x64, mask 1x8}. */
+  static String shapes(Map<String, List<Long>> shapes) {
+    return shapes.isEmpty()
+        ? "no inputs"
+        : list(
+            shapes.entrySet().stream()
+                .map(e -> e.getKey() + " " + Dims.format(e.getValue()))
+                .toList());
+  }
+}
