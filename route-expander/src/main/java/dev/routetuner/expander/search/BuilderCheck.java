@@ -44,7 +44,7 @@ public final class BuilderCheck {
               oneOf("--memPoolSize", pool, POOLS);
               inRange("--memPoolSize", bytes, Long.MAX_VALUE);
             });
-    oneOf("--sparsity", options.sparsity(), List.of("disable", "enable", "force"));
+    checkSparsity(options.sparsity());
     checkTacticSources(options.tacticSources());
     options
         .precisions()
@@ -107,6 +107,14 @@ public final class BuilderCheck {
     given.put("--versionCompatible", options.versionCompatible());
     given.put("--hardwareCompatibilityLevel", options.hardwareCompatibility() != null);
     return given.entrySet().stream().filter(Map.Entry::getValue).map(Map.Entry::getKey).toList();
+  }
+
+  private static void checkSparsity(@Nullable String mode) {
+    if ("force".equals(mode)) {
+      throw new BadRequestException(
+          "--sparsity=force would change the model's weights. Prune the model first, then use --sparsity=enable.");
+    }
+    oneOf("--sparsity", mode, List.of("disable", "enable"));
   }
 
   private static void checkTacticSources(@Nullable String sources) {
