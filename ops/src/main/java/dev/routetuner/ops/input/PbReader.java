@@ -78,6 +78,10 @@ final class PbReader {
     if (!stated || (dataField == 0 && !external && !shape.contains(0L))) {
       return Optional.empty();
     }
+    if (truncated && shape.isEmpty()) {
+      // Three bytes of a raw file can look like this much.
+      return Optional.empty();
+    }
     if (external) {
       throw new LookalikeException(
           subject + " keeps its elements in another file. Save the tensor with its data inside.");
