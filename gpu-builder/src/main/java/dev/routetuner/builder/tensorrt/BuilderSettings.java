@@ -83,11 +83,7 @@ final class BuilderSettings {
     Map<String, MemoryPoolType> pools =
         Map.of(
             "workspace", MemoryPoolType.kWORKSPACE,
-            "tacticSharedMem", MemoryPoolType.kTACTIC_SHARED_MEMORY,
-            "tacticDRAM", MemoryPoolType.kTACTIC_DRAM,
-            "dlaSRAM", MemoryPoolType.kDLA_MANAGED_SRAM,
-            "dlaLocalDRAM", MemoryPoolType.kDLA_LOCAL_DRAM,
-            "dlaGlobalDRAM", MemoryPoolType.kDLA_GLOBAL_DRAM);
+            "tacticSharedMem", MemoryPoolType.kTACTIC_SHARED_MEMORY);
     for (Map.Entry<String, Long> limit : options.memoryPoolBytes().entrySet()) {
       config.setMemoryPoolLimit(
           Choices.pick(limit.getKey(), pools, "A pool of --memPoolSize"), limit.getValue());

@@ -13,8 +13,8 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Listens to what native code prints on file descriptors 1 and 2. Everything is passed on to
- * standard error as it comes, so the last words before a crash are not held back.
+ * Listens to what native code prints on file descriptors 1 and 2. Everything is passed on as it
+ * comes, so the last words before a crash are not held back.
  */
 final class ConsoleTap implements AutoCloseable {
   private static final int EINTR = 4;
@@ -31,27 +31,28 @@ final class ConsoleTap implements AutoCloseable {
     this.phrase = phrase;
     flush();
     try (Scope opening = new Scope()) {
-      int out = checked(C.dup(1));
-      opening.defer(() -> C.close(out));
-      int err = checked(C.dup(2));
-      opening.defer(() -> C.close(err));
-      int[] ends = new int[2];
-      checked(C.pipe(ends));
-      Thread pump = new Thread(() -> pump(ends[0], err), "console-tap");
-      pump.setDaemon(true);
-      pump.start();
-      opening.defer(
-          () -> {
-            flush();
-            C.dup2(out, 1);
-            C.dup2(err, 2);
-            C.close(ends[1]);
-            drain(pump);
-          });
-      checked(C.dup2(ends[1], 1));
-      checked(C.dup2(ends[1], 2));
+      divert(1, opening);
+      divert(2, opening);
       scope = opening.handOver();
     }
+  }
+
+  private void divert(int descriptor, Scope until) throws IOException {
+    int original = checked(C.dup(descriptor));
+    until.defer(() -> C.close(original));
+    int[] ends = new int[2];
+    checked(C.pipe(ends));
+    Thread pump = new Thread(() -> pump(ends[0], original), "console-tap-" + descriptor);
+    pump.setDaemon(true);
+    pump.start();
+    until.defer(
+        () -> {
+          flush();
+          C.dup2(original, descriptor);
+          C.close(ends[1]);
+          drain(pump);
+        });
+    checked(C.dup2(ends[1], descriptor));
   }
 
   /** Stops listening and returns the distinct lines that held the phrase. */

@@ -23,7 +23,7 @@ import org.bytedeco.tensorrt.nvonnxparser.IParser;
  * done as C++ does it, through the deleting destructor in the object's table of virtual functions.
  */
 final class Interop {
-  static final int MAX_RANK = 8;
+  private static final int MAX_RANK = 8;
 
   private Interop() {}
 

@@ -66,6 +66,8 @@ final class OutputAllocator implements AutoCloseable {
     kind.setString(0, KIND);
     InterfaceInfo info = new InterfaceInfo();
     info.kind = Pointer.nativeValue(kind);
+    // JNA returns the structure's native memory without updating it.
+    info.write();
     Getter language = self -> LANGUAGE_CPP;
     Getter destructor = self -> 0;
     Describe describe = self -> info;

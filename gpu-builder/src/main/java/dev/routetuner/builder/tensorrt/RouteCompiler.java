@@ -30,11 +30,12 @@ final class RouteCompiler {
 
   RouteCompiler(Session session) throws BackendException {
     this.session = session;
+    clearEnvironment();
     database = NewerCalls.hasBuildRoutes(session.version()) ? askForKnobs(session) : null;
   }
 
   /** Removes a route that the user's environment holds, which would spoil the baseline. */
-  static void clearEnvironment() {
+  private static void clearEnvironment() {
     Libc.C.unsetenv(VARIABLE);
   }
 
@@ -60,6 +61,7 @@ final class RouteCompiler {
 
   Plan compile(INetworkDefinition network, IBuilderConfig config, String route, Scope scope)
       throws BackendException, IOException {
+    clearEnvironment();
     if (route.isEmpty()) {
       return new Plan(build(network, config, scope), List.of());
     }

@@ -37,7 +37,6 @@ public final class TensorRtBackend implements Backend {
 
   public TensorRtBackend(Map<String, String> launchOptions) throws BackendException, IOException {
     WorkerOptions options = WorkerOptions.fromMap(launchOptions);
-    RouteCompiler.clearEnvironment();
     // Without a driver TensorRT aborts the process, so the driver comes first.
     Cuda cuda = Cuda.start();
     Gpu gpu =

@@ -1,0 +1,114 @@
+package dev.routetuner.builder.tensorrt;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.routetuner.common.route.Knob;
+import dev.routetuner.common.route.KnobCatalog;
+import dev.routetuner.common.route.KnobDatabase;
+import dev.routetuner.common.route.Route;
+import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.testing.SharedData;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The texts that go to TensorRT or come from it. */
+class SpellingsTest {
+  @Test
+  void aRouteKeepsItsOrderAndLeavesBuilderSettingsOut() throws Exception {
+    Map<String, String> knobs = Route.parse("-b:c=off -builder:opt_level=2 -a=-1").values();
+
+    assertThat(RouteCompiler.route(knobs)).isEqualTo("-b:c=off -a=-1");
+    assertThatThrownBy(() -> RouteCompiler.route(Map.of("-a", "on -dump=/etc")))
+        .hasMessageContaining("not a knob with one value");
+  }
+
+  @Test
+  void everyListedKnobCanBeSpelt() throws Exception {
+    KnobDatabase eleven =
+        KnobDatabase.parse(Files.readString(SharedData.file("trtexec/knobs-11.2.1.json")));
+    for (Knob knob :
+        Stream.concat(eleven.knobs().stream(), KnobCatalog.tensorrt10().stream()).toList()) {
+      for (String value : knob.values()) {
+        assertThat(RouteCompiler.route(Map.of(knob.name(), value)))
+            .isEqualTo(knob.name() + "=" + value);
+      }
+    }
+  }
+
+  @Test
+  void oneIoFormatServesAllTensors() throws Exception {
+    IoFormat half = new IoFormat(ElementType.FP16, List.of(Layout.LINEAR, Layout.HWC8));
+
+    assertThat(IoFormat.parseAll(List.of("fp16:chw+hwc8"), 2, "--f")).containsExactly(half, half);
+    assertThat(IoFormat.parseAll(List.of("chw4"), 1, "--f"))
+        .containsExactly(new IoFormat(null, List.of(Layout.CHW4)));
+    assertThat(IoFormat.parseAll(List.of(), 2, "--f")).isEmpty();
+    assertThatThrownBy(() -> IoFormat.parseAll(List.of("chw", "chw"), 3, "--f"))
+        .hasMessageContaining("2 entries for 3 tensors");
+    assertThatThrownBy(() -> IoFormat.parseAll(List.of("fp8:chw"), 1, "--f"))
+        .hasMessageContainingAll("--f cannot be fp8", "fp16");
+  }
+
+  @Test
+  void theLongestLayerPatternWins() throws Exception {
+    LayerPrecisions precisions =
+        LayerPrecisions.parse(
+            List.of("/head/*:fp32", "*:fp16", "'onnx::Add_1':bf16", "ab*ba:int8"));
+
+    assertThat(precisions.named("onnx::Add_1")).contains(ElementType.BF16);
+    assertThat(precisions.named("/head/Conv")).isEmpty();
+    assertThat(precisions.matched("/head/Conv")).contains(ElementType.FP32);
+    assertThat(precisions.matched("abba")).contains(ElementType.INT8);
+    assertThat(precisions.matched("aba")).contains(ElementType.FP16);
+  }
+
+  @Test
+  void tacticSourcesChangeTheDefault() throws Exception {
+    assertThat(BuilderSettings.changeSources(0b11000, "+cublasLt,-JIT_CONVOLUTIONS,-CUDNN"))
+        .isEqualTo(0b01010);
+    assertThatThrownBy(() -> BuilderSettings.changeSources(0, "+MAGIC"))
+        .hasMessageContaining("MAGIC");
+  }
+
+  @Test
+  void readsACalibrationCache(@TempDir Path folder) throws Exception {
+    Path file = folder.resolve("cache");
+    Files.writeString(file, "TRT-8601-MinMaxCalibration\r\na: b:0: 3c000000\r\nzero: 0\r\n\r\n");
+    assertThat(CalibrationCache.scales(file)).isEqualTo(Map.of("a: b:0", 1 / 128f));
+
+    Files.writeString(file, "TRT-8601-MinMaxCalibration\nx 1\n");
+    assertThatThrownBy(() -> CalibrationCache.scales(file)).hasMessageContaining("Line 2");
+    Files.writeString(file, "{}");
+    assertThatThrownBy(() -> CalibrationCache.scales(file))
+        .hasMessageContaining("no calibration cache");
+  }
+
+  @Test
+  void kernelsLeaveOutNames() {
+    String report =
+        """
+        {"Layers": [{"Name": "__myl_Add_myl3_1", "LayerType": "kgen", "Alpha": inf,
+          "Inputs": [{"Name": "__mye17", "Format/Datatype": "Half"}],
+          "TacticName": "__myl_Add_0x1f", "StreamId": 1, "Metadata": "[ONNX Layer: a]"},
+         {"Name": "copy", "LayerType": "Reformat", "TacticValue": "0x03e8"}], "Bindings": ["x"]}
+        """;
+
+    assertThat(Kernels.summarise(report))
+        .isEqualTo("kgen | Half | __myl_Add_0x1f | 1\nReformat | 0x03e8");
+    assertThat(Kernels.summarise("{\"Layers\": [\"only a name\"]}")).isEmpty();
+  }
+
+  @Test
+  void engineSettingsSurviveAsText() {
+    EngineSettings settings = new EngineSettings(true, Map.of("out:0", 1 / 127f));
+
+    assertThat(EngineSettings.fromMap(settings.toMap())).isEqualTo(settings);
+    assertThat(new EngineSettings(false, Map.of()).toMap()).isEmpty();
+  }
+}
