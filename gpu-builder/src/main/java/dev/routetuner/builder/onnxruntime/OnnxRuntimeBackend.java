@@ -8,7 +8,6 @@ import ai.onnxruntime.OrtLoggingLevel;
 import ai.onnxruntime.OrtSession.SessionOptions;
 import dev.routetuner.builder.backend.Backend;
 import dev.routetuner.builder.backend.BackendException;
-import dev.routetuner.common.artifact.Artifact;
 import dev.routetuner.common.artifact.SafeFiles;
 import dev.routetuner.common.error.Errors;
 import dev.routetuner.common.onnx.ModelSignature;
@@ -18,11 +17,16 @@ import dev.routetuner.common.request.PoolChoice;
 import dev.routetuner.common.route.KnobCatalog;
 import dev.routetuner.common.work.FailureKind;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.zip.CRC32;
+import java.util.zip.CRC32C;
+import java.util.zip.CheckedInputStream;
 
 /**
  * ONNX Runtime on the CPU. An engine is the optimised ONNX file with its weights inside, or a
@@ -89,7 +93,7 @@ public final class OnnxRuntimeBackend implements Backend {
     } finally {
       SafeFiles.deleteTree(folder);
     }
-    return new BuiltEngine(settings, Artifact.of(order.engineFile()).digest(), null);
+    return new BuiltEngine(settings, checksum(order.engineFile()), null);
   }
 
   @Override
@@ -160,5 +164,16 @@ public final class OnnxRuntimeBackend implements Backend {
       environment.createSession(model.toString(), session).close();
     }
     return new SplitModel(folder);
+  }
+
+  /** Two CRCs, since SHA-256 is slow without the optimising compiler, which a worker turns off. */
+  private static String checksum(Path file) throws IOException {
+    CRC32 first = new CRC32();
+    CRC32C second = new CRC32C();
+    try (InputStream in =
+        new CheckedInputStream(new CheckedInputStream(Files.newInputStream(file), first), second)) {
+      long size = in.transferTo(OutputStream.nullOutputStream());
+      return "%d-%08x%08x".formatted(size, first.getValue(), second.getValue());
+    }
   }
 }

@@ -67,7 +67,7 @@ final class SplitModel {
 
   /**
    * When it saves a weights file, ONNX Runtime lists a subgraph's weights twice: first as they
-   * were, then as they are. It refuses to load that.
+   * were, initialisers or Constant nodes, and then as they are. It refuses to load that.
    */
   private static void dropStaleWeights(GraphProto.Builder graph) {
     Map<String, TensorProto> latest = new LinkedHashMap<>();
@@ -77,6 +77,12 @@ final class SplitModel {
       }
     }
     graph.clearInitializer().addAllInitializer(latest.values());
+    for (int i = graph.getNodeCount() - 1; i >= 0; i--) {
+      NodeProto node = graph.getNode(i);
+      if (node.getOpType().equals("Constant") && latest.containsKey(node.getOutput(0))) {
+        graph.removeNode(i);
+      }
+    }
   }
 
   private static void takeIn(TensorProto.Builder tensor, ByteBuffer data) {

@@ -1,6 +1,7 @@
 package dev.routetuner.builder.service;
 
 import dev.routetuner.builder.backend.BackendException;
+import dev.routetuner.builder.cuda.Nvml;
 import dev.routetuner.builder.worker.TimingPlan;
 import dev.routetuner.builder.worker.WorkerPool;
 import dev.routetuner.common.artifact.ArtifactStore;
@@ -104,8 +105,8 @@ final class Measuring {
   }
 
   /** What else uses or slows the device. */
-  @SuppressWarnings("UnusedVariable")
   private static List<String> disturbances(WorkerPool workers) {
-    return List.of();
+    String device = workers.launch().device();
+    return device.startsWith("gpu-") ? Nvml.disturbances(device, workers.pids()) : List.of();
   }
 }

@@ -40,6 +40,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -209,8 +210,8 @@ class OnnxRuntimeBackendTest {
   }
 
   @ParameterizedTest
-  @ValueSource(booleans = {true, false})
-  void anEngineHoldsTheWeightsOfSubgraphs(boolean external) throws Exception {
+  @CsvSource({"true, off", "true, all", "false, off", "false, all"})
+  void anEngineHoldsTheWeightsOfSubgraphs(boolean external, String level) throws Exception {
     TestModels.writeFloats(folder.resolve("w.bin"), X);
     GraphProto.Builder graph = GraphProto.newBuilder();
     var branch = node("If", "y", "c");
@@ -225,7 +226,15 @@ class OnnxRuntimeBackendTest {
                       .setName(name)
                       .addInitializer(
                           external ? TestModels.external(weights, "w.bin", 0, 256) : weights)
-                      .addNode(node("Sub", name + "y", "x", name + "w"))
+                      .addNode(
+                          node("Constant", name + "k")
+                              .addAttribute(
+                                  AttributeProto.newBuilder()
+                                      .setName("value")
+                                      .setType(AttributeProto.AttributeType.TENSOR)
+                                      .setT(TestModels.floats("", X, 1, 64))))
+                      .addNode(node("Max", name + "m", "x", name + "k"))
+                      .addNode(node("Sub", name + "y", name + "m", name + "w"))
                       .addOutput(value(name + "y", ElementType.FP32, 1, 64))));
     }
     graph
@@ -233,7 +242,8 @@ class OnnxRuntimeBackendTest {
         .addInput(value("x", ElementType.FP32, 1, 64))
         .addNode(branch)
         .addOutput(value("y", ElementType.FP32, 1, 64));
-    Made made = build(pool, TestModels.write(folder.resolve("m.onnx"), graph), Map.of());
+    Made made =
+        build(pool, TestModels.write(folder.resolve("m.onnx"), graph), Map.of("-opt_level", level));
     Files.delete(folder.resolve("w.bin"));
     TensorFile y =
         run(pool, made, List.of(tensor("c", ElementType.BOOL, List.of(), 1), x())).get(0);
