@@ -1,0 +1,102 @@
+package dev.routetuner.ops.embedded;
+
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.LoggerContext;
+import ch.qos.logback.classic.spi.Configurator;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.classic.spi.ThrowableProxy;
+import ch.qos.logback.classic.spi.ThrowableProxyUtil;
+import ch.qos.logback.core.AppenderBase;
+import ch.qos.logback.core.spi.ContextAwareBase;
+import dev.routetuner.common.error.Errors;
+import java.time.Instant;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Sends logs to standard error. Logback finds this class as a service, which starts faster than an
+ * XML file; {@code -Dlogback.configurationFile} replaces it.
+ */
+public final class Logging extends ContextAwareBase implements Configurator {
+  private static final String OURS = "dev.routetuner";
+  private static final List<String> CONTEXT_KEYS = List.of("job", "candidate");
+
+  @Override
+  public ExecutionStatus configure(LoggerContext loggers) {
+    if (isReplaced()) {
+      return ExecutionStatus.INVOKE_NEXT_IF_ANY;
+    }
+    apply(loggers, false, false);
+    return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
+  }
+
+  /**
+   * Chooses what is logged. Until this is called, it is our own warnings alone.
+   *
+   * @param service whether lines carry a time, the job and the candidate, and include Kafka's own
+   */
+  public static void configure(boolean verbose, boolean service) {
+    if (!isReplaced() && LoggerFactory.getILoggerFactory() instanceof LoggerContext loggers) {
+      apply(loggers, verbose, service);
+    }
+  }
+
+  private static boolean isReplaced() {
+    return System.getProperty("logback.configurationFile") != null;
+  }
+
+  private static void apply(LoggerContext loggers, boolean verbose, boolean service) {
+    AppenderBase<ILoggingEvent> appender =
+        new AppenderBase<>() {
+          @Override
+          protected void append(ILoggingEvent event) {
+            System.err.println(verbose || service ? full(event) : brief(event));
+          }
+        };
+    appender.setContext(loggers);
+    appender.start();
+    ch.qos.logback.classic.Logger root = loggers.getLogger(Logger.ROOT_LOGGER_NAME);
+    root.detachAndStopAllAppenders();
+    root.addAppender(appender);
+    if (service) {
+      root.setLevel(verbose ? Level.INFO : Level.WARN);
+      loggers.getLogger(OURS).setLevel(verbose ? Level.DEBUG : Level.INFO);
+    } else {
+      root.setLevel(Level.OFF);
+      loggers.getLogger(OURS).setLevel(verbose ? Level.DEBUG : Level.WARN);
+    }
+  }
+
+  private static String brief(ILoggingEvent event) {
+    String cause =
+        event.getThrowableProxy() instanceof ThrowableProxy thrown
+            ? ": " + Errors.describe(thrown.getThrowable())
+            : "";
+    String kind = event.getLevel().isGreaterOrEqual(Level.ERROR) ? "error: " : "warning: ";
+    return indented(kind + event.getFormattedMessage() + cause);
+  }
+
+  private static String full(ILoggingEvent event) {
+    String logger = event.getLoggerName();
+    StringBuilder line = new StringBuilder();
+    line.append(Instant.ofEpochMilli(event.getTimeStamp())).append(' ').append(event.getLevel());
+    line.append(' ').append(logger, logger.lastIndexOf('.') + 1, logger.length());
+    for (String key : CONTEXT_KEYS) {
+      String value = event.getMDCPropertyMap().get(key);
+      if (value != null) {
+        line.append(' ').append(key).append('=').append(value);
+      }
+    }
+    line.append(": ").append(event.getFormattedMessage());
+    if (event.getThrowableProxy() != null) {
+      line.append('\n').append(ThrowableProxyUtil.asString(event.getThrowableProxy()));
+    }
+    return indented(line.toString());
+  }
+
+  /** Keeps text that came from a request from passing for a line of its own. */
+  private static String indented(String text) {
+    return String.join("\n    ", text.lines().toList());
+  }
+}
