@@ -1,6 +1,10 @@
 package dev.routetuner.common.artifact;
 
 import dev.routetuner.common.error.BadRequestException;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.UUID;
 import java.util.regex.Pattern;
 
 /** The rule for ids that become parts of paths and topic names. */
@@ -11,6 +15,14 @@ public final class Names {
 
   public static boolean isSafe(String name) {
     return SAFE.matcher(name).matches();
+  }
+
+  /** A job id that sorts by the time at which it was made. */
+  public static String newJobId() {
+    return DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss-")
+            .withZone(ZoneOffset.UTC)
+            .format(Instant.now())
+        + UUID.randomUUID().toString().substring(0, 6);
   }
 
   /** Returns {@code name}, or refuses it as the {@code what} that it was meant to be. */

@@ -28,6 +28,7 @@ public sealed interface Fact {
       Workload workload,
       Pool pool,
       String tunerVersion,
+      String defaultRoute,
       List<Axis> axes,
       @Nullable String oracle,
       String timedInput,

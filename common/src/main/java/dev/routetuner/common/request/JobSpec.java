@@ -19,4 +19,20 @@ public record JobSpec(
     long seed,
     int buildTimeOutSeconds,
     boolean keepAllEngines)
-    implements Action {}
+    implements Action {
+  /** The same job for another pool or accuracy. */
+  public JobSpec with(PoolChoice otherPool, Accuracy otherAccuracy) {
+    return new JobSpec(
+        model,
+        otherPool,
+        search,
+        shapes,
+        pairs,
+        otherAccuracy,
+        timing,
+        builder,
+        seed,
+        buildTimeOutSeconds,
+        keepAllEngines);
+  }
+}

@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param reason why it did not pass; empty if it did
  * @param losses each output's worst loss over the pairs, by the job's algorithm; all finite
- * @param checks what each of the request's named validators said
+ * @param checks every ground for failing but the job's threshold: the structural rules if one is
+ *     broken, and what each of the request's named validators said
  */
 public record Verdict(
     Judgement judgement, String reason, Map<String, Double> losses, List<Check> checks) {
@@ -25,6 +26,11 @@ public record Verdict(
     public boolean eligible() {
       return this == PASSED || this == UNCHECKED;
     }
+  }
+
+  /** Whether the losses and the threshold alone decided this, so that another threshold could. */
+  public boolean restsOnLosses() {
+    return !losses.isEmpty() && checks.stream().allMatch(check -> check.judgement().eligible());
   }
 
   /** One validator's answer. */

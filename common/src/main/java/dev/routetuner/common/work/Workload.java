@@ -20,6 +20,10 @@ public record Workload(
     Accuracy accuracy,
     BuilderOptions builder,
     int buildTimeOutSeconds) {
+  public Workload withAccuracy(Accuracy other) {
+    return new Workload(model, profiles, pairs, timedInputs, other, builder, buildTimeOutSeconds);
+  }
+
   public Workload withPairs(List<Pair> others) {
     return new Workload(
         model, profiles, others, timedInputs, accuracy, builder, buildTimeOutSeconds);

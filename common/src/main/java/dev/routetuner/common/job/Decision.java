@@ -1,0 +1,134 @@
+package dev.routetuner.common.job;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.Latency;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Who wins a job, as far as its log goes.
+ *
+ * @param speedup the winner's over the default; null unless the final timed both
+ * @param standings the finalists; empty without a final
+ */
+public record Decision(
+    Kind kind, @Nullable Entry winner, @Nullable Double speedup, List<Standing> standings) {
+  /** A job's verdict. */
+  public enum Kind {
+    IMPROVED,
+    DEFAULT_KEPT,
+    /** Another route won because the default failed. */
+    DEFAULT_INVALID,
+    /** No final compared the winner with the default. */
+    UNCONFIRMED,
+    NO_VALID_ENGINE;
+
+    public String label() {
+      return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+  }
+
+  /** A finalist's loads and, unless it is the default or was dropped, how it compares. */
+  public record Standing(
+      Entry entry, List<Latency> loads, @Nullable Failure failure, @Nullable Speedup speedup) {
+    boolean finished() {
+      return failure == null && !loads.isEmpty();
+    }
+
+    /** The median over the loads of each load's median; null for a finalist that was dropped. */
+    public @Nullable Double medianMs() {
+      double[] sorted = loads.stream().mapToDouble(Latency::medianMs).sorted().toArray();
+      return finished() ? (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2 : null;
+    }
+  }
+
+  public static Decision of(JobState state) {
+    List<Standing> standings = standings(state);
+    List<Standing> finished = standings.stream().filter(Standing::finished).toList();
+    if (finished.isEmpty()) {
+      return withoutFinal(state, standings);
+    }
+    Optional<Standing> baseline =
+        finished.stream().filter(each -> each.entry().baseline()).findFirst();
+    if (baseline.isEmpty()) {
+      Standing fastest =
+          Collections.min(
+              finished, Comparator.comparingDouble(each -> requireNonNull(each.medianMs())));
+      Kind kind = state.entries().baseline() == null ? Kind.UNCONFIRMED : Kind.DEFAULT_INVALID;
+      return new Decision(kind, fastest.entry(), null, standings);
+    }
+    double minGain = requireNonNull(state.spec()).search().minGain();
+    Decision decision = new Decision(Kind.DEFAULT_KEPT, baseline.get().entry(), 1.0, standings);
+    for (Standing each : finished) {
+      Speedup speedup = each.speedup();
+      if (speedup != null
+          && speedup.isGain(minGain)
+          && speedup.value() > requireNonNull(decision.speedup())) {
+        decision = new Decision(Kind.IMPROVED, each.entry(), speedup.value(), standings);
+      }
+    }
+    return decision;
+  }
+
+  /** The finalist's standing, if {@code entry} was one. */
+  public Optional<Standing> standingOf(@Nullable Entry entry) {
+    return standings.stream().filter(each -> each.entry().equals(entry)).findFirst();
+  }
+
+  /** An engine's time: the final's if it has one, else the search's. */
+  public @Nullable Double medianMs(@Nullable Entry entry) {
+    Latency searched = entry == null ? null : entry.latency();
+    return standingOf(entry)
+        .map(Standing::medianMs)
+        .orElse(searched == null ? null : searched.medianMs());
+  }
+
+  private static Decision withoutFinal(JobState state, List<Standing> dropped) {
+    Entry best =
+        dropped.isEmpty()
+            ? state.entries().best()
+            : state.entries().contenders().stream()
+                .filter(entry -> dropped.stream().noneMatch(each -> each.entry().equals(entry)))
+                .findFirst()
+                .orElse(null);
+    return new Decision(
+        best == null ? Kind.NO_VALID_ENGINE : Kind.UNCONFIRMED, best, null, dropped);
+  }
+
+  private static List<Standing> standings(JobState state) {
+    Fact.FinalTimed timed = state.finalTimes();
+    if (timed == null) {
+      return List.of();
+    }
+    List<Standing> bare = new ArrayList<>();
+    for (Entry entry : requireNonNull(state.finalists())) {
+      timed.finalists().stream()
+          .filter(times -> times.candidateId().equals(entry.id()))
+          .findFirst()
+          .ifPresent(times -> bare.add(new Standing(entry, times.loads(), times.failure(), null)));
+    }
+    Standing baseline =
+        bare.stream()
+            .filter(each -> each.entry().baseline() && each.finished())
+            .findFirst()
+            .orElse(null);
+    return bare.stream()
+        .map(
+            each ->
+                baseline == null || each.entry().baseline() || !each.finished()
+                    ? each
+                    : new Standing(
+                        each.entry(),
+                        each.loads(),
+                        null,
+                        Speedup.of(baseline.loads(), each.loads(), bare.size() - 1)))
+        .toList();
+  }
+}

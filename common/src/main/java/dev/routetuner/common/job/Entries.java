@@ -1,0 +1,237 @@
+package dev.routetuner.common.job;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.routetuner.common.work.BuildOutcome;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.Latency;
+import dev.routetuner.common.work.TimingOutcome;
+import dev.routetuner.common.work.Verdict;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The part of the fold that follows candidates from their plan to their timing. The first outcome
+ * for an id counts, and each step costs the same however large the job is.
+ */
+public final class Entries {
+  /** How many of the fastest engines are kept beside the default's while a job runs. */
+  public static final int KEPT = 5;
+
+  private static final Comparator<Entry> FASTEST =
+      Comparator.<Entry>comparingDouble(entry -> requireNonNull(entry.latency()).medianMs())
+          .thenComparingInt(Entry::order);
+
+  private final boolean fingerprints;
+  private final Map<String, Entry> byId = new LinkedHashMap<>();
+  private final Set<Entry> unbuilt = new LinkedHashSet<>();
+  private final Set<Entry> untimed = new LinkedHashSet<>();
+  private final Map<String, List<Entry>> batches = new LinkedHashMap<>();
+  private final Set<String> batchIds = new HashSet<>();
+  private final Map<String, Entry> leaders = new HashMap<>();
+  private final Map<Entry, List<Entry>> followers = new HashMap<>();
+  private final NavigableSet<Entry> fastest = new TreeSet<>(FASTEST);
+  private final List<Entry> settled = new ArrayList<>();
+  private final List<Entry> outOfTheRunning = new ArrayList<>();
+  private @Nullable Entry last;
+
+  Entries(boolean fingerprints) {
+    this.fingerprints = fingerprints;
+  }
+
+  /** Every planned candidate, in the order of planning. */
+  public Collection<Entry> all() {
+    return Collections.unmodifiableCollection(byId.values());
+  }
+
+  public @Nullable Entry get(String id) {
+    return byId.get(id);
+  }
+
+  /** The candidate that is built and timed before any other. */
+  public @Nullable Entry first() {
+    return byId.isEmpty() ? null : byId.values().iterator().next();
+  }
+
+  /** The candidate that was planned last. */
+  public @Nullable Entry last() {
+    return last;
+  }
+
+  public @Nullable Entry baseline() {
+    Entry first = first();
+    return first != null && first.baseline() ? first : null;
+  }
+
+  /** The candidates whose build has no outcome. */
+  public Set<Entry> unbuilt() {
+    return Collections.unmodifiableSet(unbuilt);
+  }
+
+  /** The distinct engines that are to be timed and are in no batch yet. */
+  public Set<Entry> untimed() {
+    return Collections.unmodifiableSet(untimed);
+  }
+
+  /** The batches that are planned and not timed, by work id. */
+  public Map<String, List<Entry>> openBatches() {
+    return Collections.unmodifiableMap(batches);
+  }
+
+  public int batchesPlanned() {
+    return batchIds.size();
+  }
+
+  /** The settled candidates, in the order in which they settled. It only grows. */
+  public List<Entry> settled() {
+    return Collections.unmodifiableList(settled);
+  }
+
+  /** The candidates whose engine can no longer win or be needed. It only grows. */
+  public List<Entry> outOfTheRunning() {
+    return Collections.unmodifiableList(outOfTheRunning);
+  }
+
+  /** The default, if it is valid, and the fastest distinct engines beside it, fastest first. */
+  public Collection<Entry> contenders() {
+    return Collections.unmodifiableCollection(fastest);
+  }
+
+  /** The fastest valid engine so far, or failing that one that is not timed yet. */
+  public @Nullable Entry best() {
+    if (!fastest.isEmpty()) {
+      return fastest.first();
+    }
+    return Stream.concat(batches.values().stream().flatMap(List::stream), untimed.stream())
+        .filter(Entry::valid)
+        .findFirst()
+        .orElse(null);
+  }
+
+  boolean plan(Candidate candidate, int phase) {
+    if (byId.containsKey(candidate.id())) {
+      return false;
+    }
+    Entry entry = new Entry(candidate, phase, byId.size());
+    byId.put(candidate.id(), entry);
+    unbuilt.add(entry);
+    last = entry;
+    return true;
+  }
+
+  boolean isOpen(String workId) {
+    return batches.containsKey(workId) || unbuilt.contains(byId.get(workId));
+  }
+
+  boolean judge(String id, BuildOutcome outcome, @Nullable Verdict verdict) {
+    Entry entry = byId.get(id);
+    if (entry == null || !unbuilt.remove(entry)) {
+      return false;
+    }
+    if (outcome instanceof Built built) {
+      entry.judged(built, verdict);
+    } else {
+      entry.failed((Failure) outcome);
+    }
+    if (entry.worthTiming()) {
+      awaitTiming(entry);
+    } else {
+      settle(entry);
+    }
+    return true;
+  }
+
+  boolean planBatch(String workId, List<String> ids) {
+    if (!batchIds.add(workId)) {
+      return false;
+    }
+    List<Entry> batch = new ArrayList<>();
+    for (String id : ids) {
+      Entry entry = byId.get(id);
+      if (entry != null && untimed.remove(entry)) {
+        batch.add(entry);
+      }
+    }
+    if (!batch.isEmpty()) {
+      batches.put(workId, List.copyOf(batch));
+    }
+    return true;
+  }
+
+  /** Closes a batch. An engine that {@code outcomes} leaves out fails with {@code otherwise}. */
+  boolean closeBatch(String workId, Map<String, TimingOutcome> outcomes, Failure otherwise) {
+    List<Entry> batch = batches.remove(workId);
+    if (batch == null) {
+      return false;
+    }
+    for (Entry entry : batch) {
+      TimingOutcome outcome = outcomes.getOrDefault(entry.id(), otherwise);
+      List<Entry> waiting = requireNonNullElse(followers.remove(entry), List.of());
+      if (outcome instanceof Latency latency) {
+        entry.timed(latency);
+      } else {
+        entry.failed((Failure) outcome);
+        leaders.remove(identity(entry));
+      }
+      settle(entry);
+      waiting.forEach(this::awaitTiming);
+    }
+    return true;
+  }
+
+  private void awaitTiming(Entry entry) {
+    Entry leader = fingerprints ? leaders.putIfAbsent(identity(entry), entry) : null;
+    entry.follow(leader);
+    if (leader == null) {
+      untimed.add(entry);
+    } else if (leader.latency() == null) {
+      followers.computeIfAbsent(leader, unused -> new ArrayList<>()).add(entry);
+    } else {
+      entry.timed(leader.latency());
+      settle(entry);
+    }
+  }
+
+  /** An engine that may win never follows one that may not, whose file will be removed. */
+  private static String identity(Entry entry) {
+    return requireNonNull(entry.verdict()).judgement().eligible() + entry.engine().fingerprint();
+  }
+
+  private void settle(Entry entry) {
+    settled.add(entry);
+    if (!entry.valid() || entry.sameEngineAs() != null || repeatsValidBaseline(entry)) {
+      outOfTheRunning.add(entry);
+      return;
+    }
+    fastest.add(entry);
+    List<Entry> challengers = fastest.stream().filter(other -> !other.baseline()).toList();
+    if (challengers.size() > KEPT) {
+      fastest.remove(challengers.get(KEPT));
+      outOfTheRunning.add(challengers.get(KEPT));
+    }
+  }
+
+  /** A later phase may list the default route again; it must not beat itself. */
+  private boolean repeatsValidBaseline(Entry entry) {
+    Entry baseline = baseline();
+    return baseline != null
+        && baseline.valid()
+        && !entry.baseline()
+        && entry.candidate().changes().isEmpty();
+  }
+}

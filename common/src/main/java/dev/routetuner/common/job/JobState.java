@@ -1,0 +1,316 @@
+package dev.routetuner.common.job;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.job.JobStatus.Stage;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.FailureKind;
+import dev.routetuner.common.work.TimingOutcome;
+import dev.routetuner.common.work.WorkItem;
+import dev.routetuner.common.work.Workload;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The fold of one job's log. It depends on the events and their order and on nothing else, so the
+ * expander, the selector, a resumed job and a replay all agree.
+ */
+public final class JobState {
+  private static final Failure NOT_IN_ANSWER =
+      new Failure(FailureKind.ABANDONED, "the builder's answer left it out");
+
+  private final String jobId;
+  private @Nullable JobSpec spec;
+  private Fact.@Nullable Accepted accepted;
+  private @Nullable Workload workload;
+  private Entries entries = new Entries(false);
+  private boolean referencesOpen;
+  private @Nullable Failure referenceFailure;
+  private int phasesPlanned;
+  private long startedAt;
+  private boolean deadlineReached;
+  private boolean queuesEmpty = true;
+  private @Nullable String waiting;
+  private @Nullable String machineFailure;
+  private @Nullable List<Entry> finalists;
+  private Fact.@Nullable FinalTimed finalTimes;
+  private @Nullable Stage end;
+  private @Nullable String endMessage;
+
+  public JobState(String jobId) {
+    this.jobId = jobId;
+  }
+
+  /** The state after {@code events}. */
+  public static JobState fold(String jobId, List<JobEvent> events) {
+    JobState state = new JobState(jobId);
+    events.forEach(state::apply);
+    return state;
+  }
+
+  /** Takes the next event, and says whether it counted: a repeated or late one changes nothing. */
+  public boolean apply(JobEvent event) {
+    boolean counted = end == null && applyToJob(event);
+    if (counted) {
+      queuesEmpty = accepted == null || event.fact() instanceof Fact.Resumed;
+    }
+    return counted;
+  }
+
+  private boolean applyToJob(JobEvent event) {
+    Fact fact = event.fact();
+    if (fact instanceof Fact.Rejected rejected) {
+      return (accepted == null || referenceFailure != null)
+          && end(Stage.REJECTED, rejected.reason());
+    }
+    if (spec == null) {
+      if (fact instanceof Fact.Requested requested) {
+        spec = requested.spec();
+        entries = new Entries(spec.search().fingerprints());
+      }
+      return spec != null;
+    }
+    if (fact instanceof Fact.Cancelled cancelled) {
+      return end(Stage.CANCELLED, cancelled.reason().isEmpty() ? null : cancelled.reason());
+    }
+    if (fact instanceof Fact.Finished finished) {
+      return end(finished.failure() == null ? Stage.FINISHED : Stage.FAILED, finished.failure());
+    }
+    if (fact instanceof Fact.Waiting wait) {
+      waiting = wait.reason();
+      return true;
+    }
+    if (fact instanceof Fact.Resumed) {
+      startedAt = event.at();
+      machineFailure = null;
+      return true;
+    }
+    if (accepted == null) {
+      if (fact instanceof Fact.Accepted admitted) {
+        accept(admitted, event.at());
+      }
+      return accepted != null;
+    }
+    return finalists == null ? applyToSearch(fact) : applyToFinal(fact);
+  }
+
+  private void accept(Fact.Accepted admitted, long at) {
+    accepted = admitted;
+    workload = admitted.workload();
+    referencesOpen =
+        workload.accuracy().checked()
+            && workload.pairs().stream().anyMatch(pair -> pair.references().isEmpty());
+    startedAt = at;
+    waiting = null;
+  }
+
+  private boolean applyToSearch(Fact fact) {
+    if (fact instanceof Fact.Judged judged) {
+      return entries.isOpen(judged.candidateId())
+          && (blamesMachine(judged.outcome())
+              || entries.judge(judged.candidateId(), judged.outcome(), judged.verdict()));
+    }
+    if (fact instanceof Fact.MeasurePlanned batch) {
+      return entries.planBatch(batch.workId(), batch.candidateIds());
+    }
+    if (fact instanceof Fact.Measured measured) {
+      Map<String, TimingOutcome> outcomes = new LinkedHashMap<>();
+      measured
+          .measurements()
+          .forEach(each -> outcomes.putIfAbsent(each.candidateId(), each.outcome()));
+      return entries.isOpen(measured.workId())
+          && (outcomes.values().stream().anyMatch(this::blamesMachine)
+              || entries.closeBatch(measured.workId(), outcomes, NOT_IN_ANSWER));
+    }
+    if (fact instanceof Fact.Planned plan) {
+      return plan(plan);
+    }
+    if (fact instanceof Fact.Referenced referenced) {
+      return referencesOpen && reference(referenced);
+    }
+    if (fact instanceof Fact.Abandoned abandoned) {
+      return abandon(abandoned.workId(), new Failure(FailureKind.ABANDONED, abandoned.reason()));
+    }
+    if (fact instanceof Fact.DeadlineReached && !deadlineReached) {
+      deadlineReached = true;
+      return true;
+    }
+    if (fact instanceof Fact.FinalPlanned plan) {
+      finalists =
+          plan.candidateIds().stream()
+              .distinct()
+              .map(entries::get)
+              .filter(entry -> entry != null && entry.valid())
+              .map(Objects::requireNonNull)
+              .toList();
+      return true;
+    }
+    return false;
+  }
+
+  private boolean applyToFinal(Fact fact) {
+    if (finalTimes != null) {
+      return false;
+    }
+    if (fact instanceof Fact.FinalTimed timed) {
+      if (timed.finalists().stream().noneMatch(times -> blamesMachine(times.failure()))) {
+        finalTimes = timed;
+      }
+      return true;
+    }
+    if (fact instanceof Fact.Abandoned abandoned && abandoned.workId().equals(WorkItem.FINAL)) {
+      machineFailure = "the final was abandoned: " + abandoned.reason();
+      return true;
+    }
+    return false;
+  }
+
+  private boolean plan(Fact.Planned plan) {
+    if (plan.phase() != phasesPlanned) {
+      return false;
+    }
+    boolean news = plan.last();
+    for (Candidate candidate : plan.candidates()) {
+      news |= entries.plan(candidate, plan.phase());
+    }
+    if (plan.last()) {
+      phasesPlanned++;
+    }
+    return news;
+  }
+
+  private boolean reference(Fact.Referenced referenced) {
+    if (!blamesMachine(referenced.failure())) {
+      referencesOpen = false;
+      referenceFailure = referenced.failure();
+      if (referenceFailure == null) {
+        workload = workload().withPairs(referenced.pairs());
+      }
+    }
+    return true;
+  }
+
+  private boolean abandon(String workId, Failure failure) {
+    if (referencesOpen && workId.equals(WorkItem.REFERENCES)) {
+      machineFailure = "the references were abandoned: " + failure.message();
+      return true;
+    }
+    return entries.judge(workId, failure, null) || entries.closeBatch(workId, Map.of(), failure);
+  }
+
+  /** A fault of the machine says nothing of a route: the work stays open, and the job fails. */
+  private boolean blamesMachine(@Nullable Object outcome) {
+    if (outcome instanceof Failure failure && failure.kind() == FailureKind.MACHINE) {
+      machineFailure = failure.message();
+      return true;
+    }
+    return false;
+  }
+
+  private boolean end(Stage stage, @Nullable String message) {
+    end = stage;
+    endMessage = message;
+    return true;
+  }
+
+  public String jobId() {
+    return jobId;
+  }
+
+  /** The request; null until it is logged, and for one that could not be read. */
+  public @Nullable JobSpec spec() {
+    return spec;
+  }
+
+  public Fact.@Nullable Accepted accepted() {
+    return accepted;
+  }
+
+  /** The workload of an accepted job, with the references computed so far. */
+  public Workload workload() {
+    return requireNonNull(workload);
+  }
+
+  public Entries entries() {
+    return entries;
+  }
+
+  public @Nullable Failure referenceFailure() {
+    return referenceFailure;
+  }
+
+  /** The number of phases whose plan is complete. */
+  public int phasesPlanned() {
+    return phasesPlanned;
+  }
+
+  /** When the job was accepted or last resumed. */
+  public long startedAt() {
+    return startedAt;
+  }
+
+  public boolean deadlineReached() {
+    return deadlineReached;
+  }
+
+  /** Whether no work of this job can be in a queue. */
+  public boolean queuesEmpty() {
+    return queuesEmpty;
+  }
+
+  public @Nullable String waiting() {
+    return waiting;
+  }
+
+  public @Nullable String machineFailure() {
+    return machineFailure;
+  }
+
+  /** Null until the final is planned. */
+  public @Nullable List<Entry> finalists() {
+    return finalists;
+  }
+
+  public Fact.@Nullable FinalTimed finalTimes() {
+    return finalTimes;
+  }
+
+  /** Whether this work still lacks its outcome. */
+  public boolean isOpen(String workId) {
+    return switch (workId) {
+      case WorkItem.REFERENCES -> referencesOpen;
+      case WorkItem.FINAL -> finalists != null && finalTimes == null;
+      default -> finalists == null && entries.isOpen(workId);
+    };
+  }
+
+  /** Whether no more engines are wanted. A deadline does not stop the first candidate. */
+  public boolean buildsOver() {
+    Entry first = entries.first();
+    return finalists != null || (deadlineReached && first != null && first.settled());
+  }
+
+  /** Whether the job ended with work undone that resuming it would do. */
+  public boolean cutShort() {
+    return end == Stage.FAILED || (end == Stage.FINISHED && deadlineReached);
+  }
+
+  public Stage stage() {
+    if (end != null) {
+      return end;
+    }
+    if (buildsOver()) {
+      return Stage.FINAL;
+    }
+    return accepted == null || waiting != null ? Stage.WAITING : Stage.SEARCHING;
+  }
+
+  /** What the job waits for, or why it ended as it did. */
+  public @Nullable String message() {
+    return end == null ? waiting : endMessage;
+  }
+}

@@ -1,0 +1,210 @@
+package dev.routetuner.common.result;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.job.Candidate;
+import dev.routetuner.common.job.Decision;
+import dev.routetuner.common.job.Decision.Standing;
+import dev.routetuner.common.job.Entry;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.job.JobStatus;
+import dev.routetuner.common.pool.Pool;
+import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.PoolChoice;
+import dev.routetuner.common.request.Timing;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Engine;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.Latency;
+import dev.routetuner.common.work.Verdict;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Derives a job's result and status from its state. */
+public final class Results {
+  private Results() {}
+
+  /** The status after the latest event. Its size and cost do not grow with the job. */
+  public static JobStatus status(JobState state, @Nullable Artifact result) {
+    Decision decision = Decision.of(state);
+    Entry best = decision.winner();
+    boolean decided = state.stage().ended() && state.accepted() != null;
+    return new JobStatus(
+        state.jobId(),
+        state.stage(),
+        state.message(),
+        state.entries().all().size(),
+        state.entries().settled().size(),
+        decision.medianMs(state.entries().baseline()),
+        best == null
+            ? null
+            : new JobStatus.Best(
+                best.id(), best.candidate().route(), best.engine(), decision.medianMs(best)),
+        decided ? decision.kind().label() : null,
+        decided ? decision.speedup() : null,
+        result);
+  }
+
+  /** The result as far as the log goes; a job that has not ended gives its best so far. */
+  public static JobResult of(JobState state) {
+    Decision decision = Decision.of(state);
+    Fact.Accepted accepted = state.accepted();
+    Entry winner = decision.winner();
+    Entry baseline = state.entries().baseline();
+    Latency baselineTime = baseline == null ? null : baseline.latency();
+    return new JobResult(
+        JobResult.FORMAT_VERSION,
+        state.jobId(),
+        state.stage().label(),
+        state.message(),
+        decision.kind().label(),
+        decision.speedup(),
+        decision.standingOf(winner).map(Standing::speedup).orElse(null),
+        winner == null ? null : winner(winner, decision),
+        decision.medianMs(baseline),
+        accepted == null ? null : accuracy(accepted),
+        accepted == null ? null : setting(requireNonNull(state.spec()), accepted, decision),
+        warnings(state),
+        decision.standings().stream().map(Results::finalist).toList(),
+        state.entries().all().stream().map(entry -> row(entry, baselineTime)).toList());
+  }
+
+  private static JobResult.Winner winner(Entry entry, Decision decision) {
+    Engine engine = entry.engine();
+    return new JobResult.Winner(
+        entry.id(),
+        entry.candidate().route(),
+        entry.candidate().changes(),
+        engine.file().digest(),
+        engine.file().size(),
+        engine.settings(),
+        engine.deviceMemoryBytes(),
+        decision.medianMs(entry),
+        requireNonNull(entry.verdict()).losses(),
+        requireNonNull(entry.built()).outputs());
+  }
+
+  private static JobResult.AccuracySummary accuracy(Fact.Accepted accepted) {
+    Accuracy accuracy = accepted.workload().accuracy();
+    List<String> checks = new ArrayList<>();
+    if (accuracy.threshold() != null) {
+      checks.add(
+          accuracy.algorithm()
+              + " loss below "
+              + BigDecimal.valueOf(accuracy.threshold()).stripTrailingZeros().toPlainString());
+    }
+    accuracy.validators().forEach(validator -> checks.add("validator " + validator.name()));
+    int pairs = accepted.workload().pairs().size();
+    String summary =
+        accuracy.checked()
+            ? "%s, on %d %s, against %s"
+                .formatted(
+                    String.join(" and ", checks),
+                    pairs,
+                    pairs == 1 ? "pair" : "pairs",
+                    accepted.oracle())
+            : "accuracy was not checked";
+    return new JobResult.AccuracySummary(
+        accuracy.checked(),
+        summary,
+        accepted.oracle(),
+        accuracy.checked() ? accuracy.algorithm() : null,
+        accuracy.threshold(),
+        accuracy.validators());
+  }
+
+  private static JobResult.Setting setting(
+      JobSpec spec, Fact.Accepted accepted, Decision decision) {
+    Pool pool = accepted.pool();
+    return new JobResult.Setting(
+        spec.model().file().digest(),
+        pool.backend(),
+        pool.device(),
+        pool.versions(),
+        spec.search().mode(),
+        spec.search().expression(),
+        spec.seed(),
+        accepted.timedInput(),
+        boundary(pool, spec.timing(), decision));
+  }
+
+  private static @Nullable String boundary(Pool pool, Timing timing, Decision decision) {
+    Entry winner = decision.winner();
+    Latency timed =
+        decision
+            .standingOf(winner)
+            .flatMap(standing -> standing.loads().stream().findFirst())
+            .orElse(winner == null ? null : winner.latency());
+    if (timed == null) {
+      return null;
+    }
+    if (pool.backend().equals(PoolChoice.ONNXRUNTIME)) {
+      return "wall clock around one run of the session";
+    }
+    return "CUDA events around one %s, %s transfers"
+        .formatted(
+            timed.cudaGraph() ? "CUDA graph launch" : "enqueue without a CUDA graph",
+            timing.includeTransfers() ? "with" : "without");
+  }
+
+  private static List<String> warnings(JobState state) {
+    List<String> warnings = new ArrayList<>();
+    Fact.Accepted accepted = state.accepted();
+    if (accepted != null) {
+      warnings.addAll(accepted.warnings());
+    }
+    if (state.deadlineReached()) {
+      warnings.add(
+          "The search reached --tuningTimeOut with %d of %d planned routes done."
+              .formatted(state.entries().settled().size(), state.entries().all().size()));
+    }
+    Fact.FinalTimed timed = state.finalTimes();
+    if (timed != null) {
+      warnings.addAll(timed.warnings());
+    }
+    return warnings;
+  }
+
+  private static JobResult.Finalist finalist(Standing standing) {
+    Failure failure = standing.failure();
+    return new JobResult.Finalist(
+        standing.entry().id(),
+        standing.entry().candidate().route(),
+        standing.medianMs(),
+        standing.loads().stream().map(Latency::medianMs).toList(),
+        standing.speedup(),
+        failure == null ? null : failure.kind().label() + ": " + failure.message());
+  }
+
+  private static JobResult.Row row(Entry entry, @Nullable Latency baseline) {
+    Candidate candidate = entry.candidate();
+    Built built = entry.built();
+    Verdict verdict = entry.verdict();
+    Latency latency = entry.latency();
+    Entry leader = entry.sameEngineAs();
+    return new JobResult.Row(
+        candidate.id(),
+        candidate.iter(),
+        entry.phase(),
+        entry.baseline(),
+        candidate.route(),
+        candidate.changes(),
+        entry.outcome(),
+        entry.reason(),
+        latency,
+        latency == null || baseline == null || latency.medianMs() <= 0
+            ? null
+            : baseline.medianMs() / latency.medianMs(),
+        verdict == null ? Map.of() : verdict.losses(),
+        verdict == null ? List.of() : verdict.checks(),
+        built == null ? null : built.seconds(),
+        built == null ? null : built.engine().file().digest(),
+        leader == null ? null : leader.id());
+  }
+}

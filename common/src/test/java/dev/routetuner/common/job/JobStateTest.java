@@ -1,0 +1,125 @@
+package dev.routetuner.common.job;
+
+import static dev.routetuner.common.testing.TestJobs.CRASH;
+import static dev.routetuner.common.testing.TestJobs.INACCURATE;
+import static dev.routetuner.common.testing.TestJobs.PASSED;
+import static dev.routetuner.common.testing.TestJobs.built;
+import static dev.routetuner.common.testing.TestJobs.events;
+import static dev.routetuner.common.testing.TestJobs.opening;
+import static dev.routetuner.common.testing.TestJobs.state;
+import static dev.routetuner.common.testing.TestJobs.timed;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.FailureKind;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class JobStateTest {
+  @Test
+  void theFirstOutcomeOfACandidateCounts() {
+    JobState state =
+        state(opening("d", "a"), List.of(new Fact.Judged("a", built("first"), INACCURATE)));
+
+    assertThat(state.apply(new JobEvent("job", 9, new Fact.Judged("a", built("second"), PASSED))))
+        .isFalse();
+    assertThat(state.entries().get("a").outcome()).isEqualTo("inaccurate");
+    assertThat(state.entries().best()).isNull();
+  }
+
+  @Test
+  void anEngineWithoutAVerdictCannotWin() {
+    JobState state = state(opening("d"), List.of(new Fact.Judged("d", built("d"), null)));
+
+    assertThat(state.entries().get("d").outcome()).isEqualTo("validator-error");
+    assertThat(Decision.of(state).kind()).isEqualTo(Decision.Kind.NO_VALID_ENGINE);
+  }
+
+  @Test
+  void anEqualEngineSharesTheTimingButNotTheVerdict() {
+    JobState state =
+        state(
+            opening("d", "a", "b"),
+            timed("d", 2),
+            List.of(
+                new Fact.Judged("a", built("d"), PASSED),
+                new Fact.Judged("b", built("d"), INACCURATE)));
+
+    assertThat(state.entries().get("a").latency().medianMs()).isEqualTo(2);
+    assertThat(state.entries().get("a").sameEngineAs().id()).isEqualTo("d");
+    assertThat(state.entries().get("b").latency()).isNull();
+    assertThat(state.entries().untimed()).isEmpty();
+    assertThat(state.entries().contenders()).extracting(Entry::id).containsExactly("d");
+  }
+
+  @Test
+  void anEqualEngineIsTimedItselfWhenItsLeaderCrashes() {
+    JobState state =
+        state(
+            opening("d", "a"),
+            List.of(
+                new Fact.Judged("d", built("x"), PASSED),
+                new Fact.Judged("a", built("x"), PASSED),
+                new Fact.MeasurePlanned("m", List.of("d")),
+                new Fact.Measured("m", List.of(new Fact.Measurement("d", CRASH)))));
+
+    assertThat(state.entries().get("d").outcome()).isEqualTo("crashed");
+    assertThat(state.entries().untimed()).extracting(Entry::id).containsExactly("a");
+  }
+
+  @Test
+  void aFullDiskLeavesTheRouteOpenForAResumedJob() {
+    JobState state =
+        state(
+            opening("d"),
+            List.of(
+                new Fact.Judged(
+                    "d", new Failure(FailureKind.MACHINE, "No space left on device"), null)));
+    assertThat(state.machineFailure()).isEqualTo("No space left on device");
+    assertThat(state.entries().settled()).isEmpty();
+
+    state.apply(new JobEvent("job", 9, new Fact.Resumed()));
+
+    assertThat(state.machineFailure()).isNull();
+    assertThat(state.isOpen("d")).isTrue();
+    assertThat(state.queuesEmpty()).isTrue();
+  }
+
+  @Test
+  void theDefaultAndTheFastestFewStayInTheRunning() {
+    JobState state =
+        state(
+            opening("d", "a", "b", "c", "e", "f", "g"),
+            timed("d", 99),
+            timed("a", 7),
+            timed("b", 1),
+            timed("c", 2),
+            timed("e", 3),
+            timed("f", 4),
+            timed("g", 5));
+
+    assertThat(state.entries().contenders())
+        .extracting(Entry::id)
+        .containsExactly("b", "c", "e", "f", "g", "d");
+    assertThat(state.entries().outOfTheRunning()).extracting(Entry::id).containsExactly("a");
+  }
+
+  @Test
+  void aDeadlineLetsTheFirstCandidateFinish() {
+    JobState state = state(opening("d", "a"), List.of(new Fact.DeadlineReached()));
+    assertThat(state.stage()).isEqualTo(JobStatus.Stage.SEARCHING);
+
+    events("job", timed("d", 1)).forEach(state::apply);
+
+    assertThat(state.stage()).isEqualTo(JobStatus.Stage.FINAL);
+  }
+
+  @Test
+  void nothingCountsAfterTheEnd() {
+    JobState state =
+        state(opening("d", "a"), timed("d", 2), List.of(new Fact.Cancelled("")), timed("a", 1));
+
+    assertThat(state.stage()).isEqualTo(JobStatus.Stage.CANCELLED);
+    assertThat(state.entries().best().id()).isEqualTo("d");
+  }
+}

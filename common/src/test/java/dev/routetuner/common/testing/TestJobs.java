@@ -1,0 +1,139 @@
+package dev.routetuner.common.testing;
+
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.job.Candidate;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.pool.Pool;
+import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.request.BuilderOptions;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.Model;
+import dev.routetuner.common.request.Pair;
+import dev.routetuner.common.request.PoolChoice;
+import dev.routetuner.common.request.Search;
+import dev.routetuner.common.request.Shapes;
+import dev.routetuner.common.request.Timing;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Engine;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.FailureKind;
+import dev.routetuner.common.work.Latency;
+import dev.routetuner.common.work.Verdict;
+import dev.routetuner.common.work.Workload;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Requests, engines and events for tests that need no model. */
+public final class TestJobs {
+  public static final Artifact FILE = new Artifact("0".repeat(64), 1);
+  public static final Pool POOL =
+      Pool.of(PoolChoice.ONNXRUNTIME, "Test CPU", Map.of("onnxruntime", "1"));
+  public static final Accuracy UNCHECKED = new Accuracy("l0", null, 1e-5, 1e-5, false, List.of());
+  public static final Verdict PASSED =
+      new Verdict(Verdict.Judgement.PASSED, "", Map.of("y", 0.0), List.of());
+  public static final Verdict INACCURATE =
+      new Verdict(
+          Verdict.Judgement.INACCURATE,
+          "too far off",
+          Map.of("y", 0.5),
+          List.of(new Verdict.Check("top-k", Verdict.Judgement.INACCURATE, null, "too far off")));
+  public static final Failure CRASH = new Failure(FailureKind.CRASHED, "SIGSEGV");
+
+  private TestJobs() {}
+
+  public static JobSpec spec(Search search) {
+    return new JobSpec(
+        new Model(FILE, List.of()),
+        new PoolChoice(POOL.backend(), null, null),
+        search,
+        new Shapes(Map.of(), List.of()),
+        List.of(),
+        UNCHECKED,
+        new Timing(200, 3, 10, true, false),
+        BuilderOptions.NONE,
+        0,
+        60,
+        false);
+  }
+
+  public static Workload workload(JobSpec spec) {
+    return new Workload(
+        spec.model(),
+        List.of(),
+        List.of(new Pair(List.of(), List.of())),
+        List.of(),
+        spec.accuracy(),
+        spec.builder(),
+        spec.buildTimeOutSeconds());
+  }
+
+  public static Built built(String fingerprint) {
+    return new Built(
+        new Engine(new Artifact(Artifact.digestOf(fingerprint), 1), Map.of(), fingerprint, null),
+        List.of(),
+        1);
+  }
+
+  public static Latency latency(double ms) {
+    return new Latency(ms, ms, ms, 3, 10, true);
+  }
+
+  /** The facts that open a job whose candidates have these ids. The first is the default route. */
+  public static List<Fact> opening(String... ids) {
+    return opening(UNCHECKED, ids);
+  }
+
+  public static List<Fact> opening(Accuracy accuracy, String... ids) {
+    JobSpec plain = spec(new Search("fast", "", null, 0.01, true));
+    JobSpec spec = plain.with(plain.pool(), accuracy);
+    List<Candidate> candidates =
+        IntStream.range(0, ids.length)
+            .mapToObj(i -> new Candidate(ids[i], i, "-threads=" + i, i == 0 ? "" : "-threads=" + i))
+            .toList();
+    return List.of(
+        new Fact.Requested(spec),
+        new Fact.Accepted(
+            workload(spec), POOL, "1", "-threads=0", List.of(), null, "pair 0", List.of()),
+        new Fact.Planned(0, candidates, true));
+  }
+
+  /** The facts by which a candidate gets a valid engine of its own and a time. */
+  public static List<Fact> timed(String id, double ms) {
+    return List.of(
+        new Fact.Judged(id, built(id), PASSED),
+        new Fact.MeasurePlanned("m" + id, List.of(id)),
+        new Fact.Measured("m" + id, List.of(new Fact.Measurement(id, latency(ms)))));
+  }
+
+  public static Fact.FinalistTimes loads(String id, double... ms) {
+    return new Fact.FinalistTimes(id, Arrays.stream(ms).mapToObj(TestJobs::latency).toList(), null);
+  }
+
+  /** The facts of a final and the job's end. */
+  public static List<Fact> finale(Fact.FinalistTimes... finalists) {
+    return List.of(
+        new Fact.FinalPlanned(Stream.of(finalists).map(Fact.FinalistTimes::candidateId).toList()),
+        new Fact.FinalTimed(List.of(finalists), List.of()),
+        new Fact.Finished(null));
+  }
+
+  @SafeVarargs
+  public static List<JobEvent> events(String jobId, List<? extends Fact>... parts) {
+    List<JobEvent> events = new ArrayList<>();
+    for (List<? extends Fact> part : parts) {
+      part.forEach(fact -> events.add(new JobEvent(jobId, events.size(), fact)));
+    }
+    return events;
+  }
+
+  @SafeVarargs
+  public static JobState state(List<? extends Fact>... parts) {
+    return JobState.fold("job", events("job", parts));
+  }
+}
