@@ -1,0 +1,125 @@
+package dev.routetuner.expander.drive;
+
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.pool.Pool;
+import dev.routetuner.common.pool.PoolEvent.PoolOffer;
+import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.PoolChoice;
+import dev.routetuner.common.route.Axis;
+import dev.routetuner.common.route.KnobDatabase;
+import dev.routetuner.expander.search.SearchCheck;
+import dev.routetuner.expander.workload.Resolution;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Chooses a request's pool and decides whether the request is sound. */
+public final class Admission {
+  private static final Logger LOG = LoggerFactory.getLogger(Admission.class);
+
+  private final Function<JobSpec, Resolution> resolver;
+  private final Executor executor;
+
+  /** {@code resolver} reads and hashes a request's files, so it runs on {@code executor}. */
+  public Admission(Function<JobSpec, Resolution> resolver, Executor executor) {
+    this.resolver = resolver;
+    this.executor = executor;
+  }
+
+  /**
+   * The one live pool that fits, or null while a service that admission needs is missing.
+   *
+   * @throws BadRequestException if no service could make the request sound
+   */
+  static @Nullable PoolOffer choosePool(JobSpec spec, Directory directory) {
+    PoolChoice choice = spec.pool();
+    List<String> backends = List.of(PoolChoice.TENSORRT, PoolChoice.ONNXRUNTIME);
+    if (!backends.contains(choice.backend())) {
+      throw new BadRequestException(
+          "Unknown back end '%s'. %s"
+              .formatted(choice.backend(), Errors.suggest(choice.backend(), backends)));
+    }
+    if (directory.slots(null) == 0) {
+      return null;
+    }
+    Set<String> installed = directory.validatorNames();
+    for (Accuracy.ValidatorChoice validator : spec.accuracy().validators()) {
+      if (!installed.contains(validator.name())) {
+        throw new BadRequestException(
+            "No validator named '%s' is installed. %s"
+                .formatted(validator.name(), Errors.suggest(validator.name(), installed)));
+      }
+    }
+    List<PoolOffer> matches =
+        directory.livePools().stream().filter(offer -> fits(offer.pool(), choice)).toList();
+    if (matches.size() > 1) {
+      throw new BadRequestException(
+          "Several pools match, and their timings do not compare. Choose one with --gpu or --tensorrtVersion: "
+              + matches.stream()
+                  .map(offer -> offer.pool().describe())
+                  .collect(Collectors.joining("; ")));
+    }
+    return matches.isEmpty() ? null : matches.get(0);
+  }
+
+  /** The builder that a request needs, in words. */
+  static String wanted(PoolChoice choice) {
+    return "a builder for "
+        + choice.backend()
+        + (choice.tensorrtVersion() == null ? "" : " " + choice.tensorrtVersion())
+        + (choice.gpu() == null ? "" : " on a GPU named like '" + choice.gpu() + "'");
+  }
+
+  /** The fact that accepts, rejects or fails the job. */
+  CompletableFuture<Fact> examine(JobSpec spec, PoolOffer offer) {
+    return CompletableFuture.supplyAsync(() -> decide(spec, offer), executor);
+  }
+
+  private Fact decide(JobSpec spec, PoolOffer offer) {
+    try {
+      List<Axis> axes =
+          SearchCheck.check(spec.search(), spec.builder(), offer.pool().backend(), offer.knobs());
+      Resolution resolution = resolver.apply(spec);
+      List<String> warnings =
+          Stream.concat(offer.notes().stream(), resolution.warnings().stream()).toList();
+      return new Fact.Accepted(
+          resolution.workload(),
+          offer.pool(),
+          offer.tunerVersion(),
+          new KnobDatabase(offer.tunerVersion(), offer.knobs()).defaultRoute().toString(),
+          axes,
+          resolution.oracle(),
+          resolution.timedInput(),
+          warnings);
+    } catch (BadRequestException e) {
+      return new Fact.Rejected(
+          Errors.describe(e)
+              + String.join("", offer.notes().stream().map(note -> " " + note).toList()));
+    } catch (RuntimeException e) {
+      LOG.warn("Could not examine a request", e);
+      return new Fact.Finished("the request could not be examined: " + Errors.describe(e));
+    }
+  }
+
+  private static boolean fits(Pool pool, PoolChoice choice) {
+    String version = pool.versions().getOrDefault(PoolChoice.TENSORRT, "");
+    return pool.backend().equals(choice.backend())
+        && (choice.gpu() == null
+            || pool.device()
+                .toLowerCase(Locale.ROOT)
+                .contains(choice.gpu().toLowerCase(Locale.ROOT)))
+        && (choice.tensorrtVersion() == null
+            || (version + ".").startsWith(choice.tensorrtVersion() + "."));
+  }
+}

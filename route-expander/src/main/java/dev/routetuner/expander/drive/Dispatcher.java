@@ -1,0 +1,174 @@
+package dev.routetuner.expander.drive;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.job.Entries;
+import dev.routetuner.common.job.Entry;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.request.Timing;
+import dev.routetuner.common.work.Latency;
+import dev.routetuner.common.work.Task;
+import dev.routetuner.common.work.WorkItem;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Keeps a bounded window of one job's open work in its pool's queue, so that jobs take turns, and
+ * emits again what went missing.
+ */
+final class Dispatcher {
+  private static final int ATTEMPTS = 3;
+
+  /** Work is lost if nobody has taken it this long although its whole pool stood idle. */
+  private static final long IDLE_MS = 20_000;
+
+  /** In a pool that is never idle, work that nobody holds is emitted again after this long. */
+  private static final long BUSY_MS = 3_600_000;
+
+  /** The timing of engines that are still untimed at the deadline. */
+  private static final double HURRIED_SECONDS = 0.2;
+
+  private static final class Ticket {
+    int attempts = 1;
+    long explainedAt;
+    long heldAt;
+
+    Ticket(long now) {
+      explainedAt = now;
+      heldAt = now;
+    }
+  }
+
+  private final JobState state;
+  private final Directory directory;
+  private final Outbox outbox;
+  private final Map<String, Ticket> outstanding = new LinkedHashMap<>();
+
+  /** Whether an earlier expander may have emitted the first window already. */
+  private boolean inherited;
+
+  Dispatcher(JobState state, Directory directory, Outbox outbox, boolean inherited) {
+    this.state = state;
+    this.directory = directory;
+    this.outbox = outbox;
+    this.inherited = inherited;
+  }
+
+  int outstanding() {
+    return outstanding.size();
+  }
+
+  /** Emits what the window has room for. */
+  void fill(long now) {
+    outstanding
+        .keySet()
+        .removeIf(workId -> !state.isOpen(workId) || (state.buildsOver() && isBuild(workId)));
+    for (String workId : wanted()) {
+      if (outstanding.putIfAbsent(workId, new Ticket(now)) == null && !inherited) {
+        emit(workId);
+      }
+    }
+    inherited = false;
+  }
+
+  /** Emits lost work again, and returns the facts that give up on what was lost too often. */
+  List<Fact> chase(long now) {
+    boolean poolIdle = directory.slots(poolId()) > 0 && directory.busy(poolId()) == 0;
+    boolean validatorsFree = directory.slots(null) > directory.busy(null);
+    List<Fact> abandoned = new ArrayList<>();
+    outstanding.forEach(
+        (workId, ticket) -> {
+          boolean held = directory.isHeld(WorkItem.key(state.jobId(), workId));
+          if (held || directory.slots(poolId()) == 0) {
+            ticket.heldAt = now;
+          }
+          if (held || !poolIdle || (isBuild(workId) && !validatorsFree)) {
+            ticket.explainedAt = now;
+          }
+          boolean lost = now - ticket.explainedAt > IDLE_MS;
+          if (lost && ticket.attempts >= ATTEMPTS) {
+            abandoned.add(
+                new Fact.Abandoned(workId, "no answer came in " + ATTEMPTS + " attempts"));
+          } else if (lost || now - ticket.heldAt > BUSY_MS) {
+            ticket.attempts += lost ? 1 : 0;
+            ticket.explainedAt = now;
+            ticket.heldAt = now;
+            emit(workId);
+          }
+        });
+    return abandoned;
+  }
+
+  private List<String> wanted() {
+    for (String alone : List.of(WorkItem.REFERENCES, WorkItem.FINAL)) {
+      if (state.isOpen(alone)) {
+        return List.of(alone);
+      }
+    }
+    Entries entries = state.entries();
+    List<String> wanted = new ArrayList<>(entries.openBatches().keySet());
+    Entry first = entries.first();
+    if (first == null || state.buildsOver()) {
+      return wanted;
+    }
+    // The first build has the device to itself: it fills the timing cache that the others share.
+    if (!first.settled()) {
+      if (state.isOpen(first.id())) {
+        wanted.add(first.id());
+      }
+      return wanted;
+    }
+    int window = 2 * Math.max(1, directory.slots(poolId()));
+    if (entries.untimed().size() < 2 * window) {
+      entries.unbuilt().stream().limit(window).forEach(entry -> wanted.add(entry.id()));
+    }
+    return wanted;
+  }
+
+  private boolean isBuild(String workId) {
+    return state.entries().get(workId) != null;
+  }
+
+  private void emit(String workId) {
+    outbox.emit(poolId(), new WorkItem(state.jobId(), workId, state.workload(), task(workId)));
+  }
+
+  private Task task(String workId) {
+    if (workId.equals(WorkItem.REFERENCES)) {
+      return new Task.ComputeReferences();
+    }
+    if (workId.equals(WorkItem.FINAL)) {
+      return new Task.RunFinal(entrants(requireNonNull(state.finalists())), timing());
+    }
+    Entry entry = state.entries().get(workId);
+    return entry != null
+        ? new Task.Build(entry.candidate().changes())
+        : new Task.Measure(
+            entrants(requireNonNull(state.entries().openBatches().get(workId))), timing());
+  }
+
+  /** If the first engine could not be captured into a CUDA graph, none is timed with one. */
+  private Timing timing() {
+    Timing asked = requireNonNull(state.spec()).timing();
+    Latency first = requireNonNull(state.entries().first()).latency();
+    return new Timing(
+        asked.warmUpMs(),
+        state.buildsOver()
+            ? Math.min(HURRIED_SECONDS, asked.durationSeconds())
+            : asked.durationSeconds(),
+        asked.iterations(),
+        asked.cudaGraph() && (first == null || first.cudaGraph()),
+        asked.includeTransfers());
+  }
+
+  private static List<Task.Entrant> entrants(List<Entry> entries) {
+    return entries.stream().map(entry -> new Task.Entrant(entry.id(), entry.engine())).toList();
+  }
+
+  private String poolId() {
+    return requireNonNull(state.accepted()).pool().id();
+  }
+}

@@ -1,0 +1,205 @@
+package dev.routetuner.expander.drive;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.job.Entries;
+import dev.routetuner.common.job.Entry;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.pool.Pool;
+import dev.routetuner.common.pool.PoolEvent.PoolOffer;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.WorkItem;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides one job's next step from its state and the clock. A decision is logged and has no effect
+ * until it is read back, so a driver can be replaced at any moment by one that folds the same log.
+ */
+public final class JobDriver {
+  /** How long a service may be missing before the job says that it waits. */
+  private static final long GRACE_MS = 2_000;
+
+  /** How long a decision may take to come back before it is made again. */
+  private static final long ECHO_MS = 30_000;
+
+  /** How long a valid engine may wait for its batch to fill. */
+  private static final long BATCH_MS = 20_000;
+
+  private static final int LARGEST_BATCH = 16;
+
+  private static final Set<Class<? extends Fact>> OWN_FACTS =
+      Set.of(
+          Fact.Accepted.class,
+          Fact.Waiting.class,
+          Fact.Planned.class,
+          Fact.MeasurePlanned.class,
+          Fact.FinalPlanned.class,
+          Fact.Abandoned.class,
+          Fact.DeadlineReached.class);
+
+  private final JobState state;
+  private final Directory directory;
+  private final Admission admission;
+  private final Outbox outbox;
+  private final Dispatcher dispatcher;
+  private @Nullable CompletableFuture<Fact> examination;
+  private int echoesDue;
+  private long decidedAt;
+  private long servedAt;
+  private long batchOpenedAt;
+
+  /** Takes over a job in whatever state it is. */
+  public JobDriver(
+      JobState state, Directory directory, Admission admission, Outbox outbox, long now) {
+    this.state = state;
+    this.directory = directory;
+    this.admission = admission;
+    this.outbox = outbox;
+    this.dispatcher = new Dispatcher(state, directory, outbox, !state.queuesEmpty());
+    this.servedAt = now;
+    this.batchOpenedAt = now;
+  }
+
+  /** Notes that an event of this job was read from the log. */
+  public void saw(JobEvent event) {
+    if (echoesDue > 0 && OWN_FACTS.contains(event.fact().getClass())) {
+      echoesDue--;
+    }
+  }
+
+  /** How many pieces of this job's work are queued or in hand. */
+  public int outstanding() {
+    return dispatcher.outstanding();
+  }
+
+  /** Does what is due. Call it after events, and several times a second. */
+  public void step(long now) {
+    JobSpec spec = state.spec();
+    if (spec == null || state.stage().ended() || (echoesDue > 0 && now - decidedAt < ECHO_MS)) {
+      return;
+    }
+    Fact.Accepted accepted = state.accepted();
+    List<Fact> facts = accepted == null ? admit(spec, now) : advance(spec, accepted.pool(), now);
+    echoesDue = facts.size();
+    decidedAt = now;
+    facts.forEach(fact -> outbox.log(new JobEvent(state.jobId(), now, fact)));
+  }
+
+  private List<Fact> admit(JobSpec spec, long now) {
+    if (examination == null) {
+      PoolOffer offer;
+      try {
+        offer = Admission.choosePool(spec, directory);
+      } catch (BadRequestException e) {
+        return List.of(new Fact.Rejected(Errors.describe(e)));
+      }
+      if (offer == null) {
+        boolean lacksBuilder = directory.slots(null) > 0 || directory.livePools().isEmpty();
+        return waitFor(lacksBuilder ? Admission.wanted(spec.pool()) : "a validator", now);
+      }
+      examination = admission.examine(spec, offer);
+    }
+    return examination.isDone() ? List.of(examination.join()) : List.of();
+  }
+
+  private List<Fact> advance(JobSpec spec, Pool pool, long now) {
+    Fact ending = ending();
+    if (ending != null) {
+      return List.of(ending);
+    }
+    dispatcher.fill(now);
+    List<Fact> facts = plan(spec, pool, now);
+    if (facts.isEmpty()) {
+      facts = dispatcher.chase(now);
+    }
+    return facts.isEmpty() ? waitFor(missingService(pool), now) : facts;
+  }
+
+  private @Nullable Fact ending() {
+    Failure noReferences = state.referenceFailure();
+    if (noReferences != null) {
+      return new Fact.Rejected(
+          "ONNX Runtime could not compute the reference outputs (%s: %s). Give them with --loadRefOutputs."
+              .formatted(noReferences.kind().label(), noReferences.message()));
+    }
+    boolean over = state.machineFailure() != null || state.finalTimes() != null;
+    return over ? new Fact.Finished(state.machineFailure()) : null;
+  }
+
+  private List<Fact> plan(JobSpec spec, Pool pool, long now) {
+    if (state.isOpen(WorkItem.REFERENCES) || state.finalists() != null) {
+      return List.of();
+    }
+    Entries entries = state.entries();
+    boolean allSettled = entries.settled().size() == entries.all().size();
+    if (state.phasesPlanned() == 0 || (allSettled && !state.deadlineReached()) || planIsTorn()) {
+      List<Fact> phase = Planner.nextPhase(state);
+      return phase.isEmpty() ? endSearch() : phase;
+    }
+    Integer timeOut = spec.search().timeOutSeconds();
+    if (timeOut != null && !state.deadlineReached() && now - state.startedAt() >= timeOut * 1000L) {
+      return List.of(new Fact.DeadlineReached());
+    }
+    if (!entries.untimed().isEmpty()) {
+      return planBatch(pool, now);
+    }
+    batchOpenedAt = now;
+    return state.buildsOver() && entries.openBatches().isEmpty() ? endSearch() : List.of();
+  }
+
+  /** Whether an expander died between the chunks of a plan. */
+  private boolean planIsTorn() {
+    Entry last = state.entries().last();
+    return last != null && last.phase() == state.phasesPlanned();
+  }
+
+  private List<Fact> planBatch(Pool pool, long now) {
+    Entries entries = state.entries();
+    boolean due =
+        entries.untimed().size() >= Math.min(directory.slots(pool.id()), LARGEST_BATCH)
+            || !requireNonNull(entries.first()).settled()
+            || entries.unbuilt().isEmpty()
+            || state.buildsOver()
+            || now - batchOpenedAt > BATCH_MS;
+    if (!due || entries.openBatches().size() > directory.slots(pool.id()) / LARGEST_BATCH + 1) {
+      return List.of();
+    }
+    batchOpenedAt = now;
+    return List.of(
+        new Fact.MeasurePlanned(
+            "m" + entries.batchesPlanned(),
+            entries.untimed().stream().limit(LARGEST_BATCH).map(Entry::id).toList()));
+  }
+
+  private List<Fact> endSearch() {
+    List<String> finalists = Planner.finalists(state.entries());
+    return List.of(
+        finalists.isEmpty() ? new Fact.Finished(null) : new Fact.FinalPlanned(finalists));
+  }
+
+  private @Nullable String missingService(Pool pool) {
+    if (directory.slots(pool.id()) == 0) {
+      return "a builder on " + pool.describe();
+    }
+    return directory.slots(null) == 0 && !state.buildsOver() ? "a validator" : null;
+  }
+
+  private List<Fact> waitFor(@Nullable String missing, long now) {
+    if (missing == null) {
+      servedAt = now;
+    } else if (now - servedAt < GRACE_MS) {
+      return List.of();
+    }
+    String reason = missing == null ? null : "waiting for " + missing;
+    return Objects.equals(reason, state.waiting()) ? List.of() : List.of(new Fact.Waiting(reason));
+  }
+}

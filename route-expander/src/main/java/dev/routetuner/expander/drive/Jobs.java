@@ -1,0 +1,184 @@
+package dev.routetuner.expander.drive;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.artifact.Names;
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.job.Entry;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.job.JobStatus.Stage;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import java.util.EnumMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.slf4j.MDC;
+
+/** All jobs in the log: the running ones folded and driven, the ended ones only remembered. */
+public final class Jobs {
+  private static final Logger LOG = LoggerFactory.getLogger(Jobs.class);
+
+  private static final class Running {
+    final JobState state;
+    @Nullable JobDriver driver;
+    int losersRemoved;
+    int settledCounted;
+
+    Running(String jobId) {
+      state = new JobState(jobId);
+    }
+  }
+
+  private final Directory directory;
+  private final Admission admission;
+  private final Outbox outbox;
+  private final ArtifactStore store;
+  private final boolean sweep;
+  private final MeterRegistry meters;
+  private final Map<String, Running> running = new ConcurrentHashMap<>();
+  private final Set<String> ended = ConcurrentHashMap.newKeySet();
+  private final Set<Running> changed = new LinkedHashSet<>();
+  private final Map<Stage, AtomicInteger> byStage = new EnumMap<>(Stage.class);
+  private final AtomicInteger queueDepth = new AtomicInteger();
+
+  /** With {@code sweep}, the losing engines of a job are removed when it ends. */
+  public Jobs(
+      Directory directory,
+      Admission admission,
+      Outbox outbox,
+      ArtifactStore store,
+      boolean sweep,
+      MeterRegistry meters) {
+    this.directory = directory;
+    this.admission = admission;
+    this.outbox = outbox;
+    this.store = store;
+    this.sweep = sweep;
+    this.meters = meters;
+    for (Stage stage : Stage.values()) {
+      AtomicInteger count = new AtomicInteger();
+      byStage.put(stage, count);
+      meters.gauge("routetuner.jobs", Tags.of("state", stage.label()), count);
+    }
+    meters.gauge("routetuner.queue.depth", queueDepth);
+  }
+
+  /** Whether the log has a job of this id. Any thread may ask. */
+  public boolean knows(String jobId) {
+    return running.containsKey(jobId) || ended.contains(jobId);
+  }
+
+  /** How many jobs have not ended. Any thread may ask. */
+  public int runningCount() {
+    return running.size();
+  }
+
+  /** Takes the next event of the log. */
+  public void apply(JobEvent event) {
+    if (ended.contains(event.jobId()) || !Names.isSafe(event.jobId())) {
+      return;
+    }
+    Running job = running.computeIfAbsent(event.jobId(), Running::new);
+    job.state.apply(event);
+    if (job.driver != null) {
+      job.driver.saw(event);
+      countOutcomes(job);
+    }
+    if (job.state.stage().ended()) {
+      end(job);
+    } else if (job.state.spec() == null) {
+      running.remove(event.jobId());
+    } else {
+      changed.add(job);
+    }
+  }
+
+  /** Steps the jobs that have had events since the last step. */
+  public void stepChanged(long now) {
+    changed.forEach(job -> step(job, now));
+    changed.clear();
+  }
+
+  /** Steps every job, for the sake of its timers. */
+  public void stepAll(long now) {
+    directory.expire(now);
+    changed.addAll(running.values());
+    stepChanged(now);
+    byStage.forEach(
+        (stage, count) -> {
+          if (!stage.ended()) {
+            count.set(
+                (int) running.values().stream().filter(job -> job.state.stage() == stage).count());
+          }
+        });
+    queueDepth.set(
+        running.values().stream()
+            .mapToInt(job -> job.driver == null ? 0 : job.driver.outstanding())
+            .sum());
+  }
+
+  /** Stops driving, because another expander leads. */
+  public void standBy() {
+    running.values().forEach(job -> job.driver = null);
+  }
+
+  private void step(Running job, long now) {
+    MDC.put("job", job.state.jobId());
+    try {
+      if (job.driver == null) {
+        job.driver = new JobDriver(job.state, directory, admission, outbox, now);
+        job.settledCounted = job.state.entries().settled().size();
+      }
+      job.driver.step(now);
+      List<Entry> losers = job.state.entries().outOfTheRunning();
+      Retention.removeLosers(job.state, losers.subList(job.losersRemoved, losers.size()), store);
+      job.losersRemoved = losers.size();
+    } catch (MachineException e) {
+      LOG.warn("Will try again: {}", Errors.describe(e));
+    } catch (RuntimeException e) {
+      LOG.error("Cannot drive this job", e);
+      outbox.log(
+          new JobEvent(
+              job.state.jobId(),
+              now,
+              new Fact.Finished("the expander failed: " + Errors.describe(e))));
+    } finally {
+      MDC.remove("job");
+    }
+  }
+
+  private void countOutcomes(Running job) {
+    List<Entry> settled = job.state.entries().settled();
+    for (; job.settledCounted < settled.size(); job.settledCounted++) {
+      meters
+          .counter("routetuner.candidates", "outcome", settled.get(job.settledCounted).outcome())
+          .increment();
+    }
+  }
+
+  private void end(Running job) {
+    ended.add(job.state.jobId());
+    running.remove(job.state.jobId());
+    changed.remove(job);
+    requireNonNull(byStage.get(job.state.stage())).incrementAndGet();
+    if (job.driver != null) {
+      MDC.put("job", job.state.jobId());
+      LOG.info("Job {}", job.state.stage().label());
+      MDC.remove("job");
+    }
+    if (sweep) {
+      Retention.sweep(job.state, store);
+    }
+  }
+}

@@ -1,0 +1,11 @@
+package dev.routetuner.expander.drive;
+
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.work.WorkItem;
+
+/** Where decisions go. Neither call waits. */
+public interface Outbox {
+  void log(JobEvent event);
+
+  void emit(String poolId, WorkItem work);
+}

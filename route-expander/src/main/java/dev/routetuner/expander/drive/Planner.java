@@ -1,0 +1,127 @@
+package dev.routetuner.expander.drive;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.job.Candidate;
+import dev.routetuner.common.job.Entries;
+import dev.routetuner.common.job.Entry;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.route.Axis;
+import dev.routetuner.common.route.Route;
+import dev.routetuner.common.route.SearchMode;
+import dev.routetuner.expander.search.Strategy;
+import dev.routetuner.expander.search.Trial;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a job's state into the plan of its next phase, or of its final. */
+final class Planner {
+  /** How many engines meet the default in the final. */
+  private static final int CHALLENGERS = 3;
+
+  /** An engine that the search found this much slower than the best is not worth a final. */
+  private static final double HOPELESS = 1.3;
+
+  /** The characters of routes in one chunk of a plan. */
+  private static final int CHUNK = 100_000;
+
+  private Planner() {}
+
+  /** The chunks of the next phase, or none if the search is over. Asking again gives the same. */
+  static List<Fact> nextPhase(JobState state) {
+    List<Axis> axes = requireNonNull(state.accepted()).axes();
+    SearchMode mode = SearchMode.parse(requireNonNull(state.spec()).search().mode());
+    List<List<Trial>> finished = finishedPhases(state);
+    List<Route> routes = Strategy.of(mode, axes).nextPhase(finished);
+    if (routes.isEmpty()) {
+      return List.of();
+    }
+    int phase = state.phasesPlanned();
+    int iter = finished.stream().mapToInt(List::size).sum();
+    List<Candidate> candidates = new ArrayList<>();
+    for (Route route : routes) {
+      candidates.add(candidate(state, iter++, route.toString(), route.changes(axes).toString()));
+    }
+    if (phase == 0 && mode != SearchMode.SINGLE) {
+      Candidate baseline =
+          candidates.stream()
+              .filter(each -> each.changes().isEmpty())
+              .findFirst()
+              .orElseGet(() -> candidate(state, null, "", ""));
+      candidates.remove(baseline);
+      candidates.add(0, baseline);
+    }
+    return chunks(phase, candidates);
+  }
+
+  /** The default, if it is valid, and the best few beside it. */
+  static List<String> finalists(Entries entries) {
+    Collection<Entry> contenders = entries.contenders();
+    double limit = HOPELESS * contenders.stream().mapToDouble(Planner::medianMs).min().orElse(0);
+    return Stream.concat(
+            contenders.stream().filter(Entry::baseline),
+            contenders.stream()
+                .filter(entry -> !entry.baseline() && medianMs(entry) <= limit)
+                .limit(CHALLENGERS))
+        .map(Entry::id)
+        .toList();
+  }
+
+  private static double medianMs(Entry entry) {
+    return requireNonNull(entry.latency()).medianMs();
+  }
+
+  private static Candidate candidate(
+      JobState state, @Nullable Integer iter, String route, String changes) {
+    String name =
+        String.join(
+            "\n",
+            state.jobId(),
+            String.valueOf(state.phasesPlanned()),
+            String.valueOf(iter),
+            route);
+    return new Candidate("c" + Artifact.digestOf(name).substring(0, 15), iter, route, changes);
+  }
+
+  private static List<List<Trial>> finishedPhases(JobState state) {
+    List<List<Trial>> phases = new ArrayList<>();
+    for (int phase = 0; phase < state.phasesPlanned(); phase++) {
+      phases.add(new ArrayList<>());
+    }
+    state.entries().all().stream()
+        .filter(entry -> entry.phase() < phases.size() && entry.candidate().iter() != null)
+        .sorted(Comparator.comparingInt(entry -> requireNonNull(entry.candidate().iter())))
+        .forEach(
+            entry ->
+                phases
+                    .get(entry.phase())
+                    .add(
+                        new Trial(
+                            Route.parse(entry.candidate().route()),
+                            entry.valid() && entry.latency() != null ? medianMs(entry) : null)));
+    return phases;
+  }
+
+  private static List<Fact> chunks(int phase, List<Candidate> candidates) {
+    List<Fact> chunks = new ArrayList<>();
+    List<Candidate> chunk = new ArrayList<>();
+    int size = 0;
+    for (Candidate candidate : candidates) {
+      if (size >= CHUNK) {
+        chunks.add(new Fact.Planned(phase, chunk, false));
+        chunk = new ArrayList<>();
+        size = 0;
+      }
+      chunk.add(candidate);
+      size += candidate.id().length() + candidate.route().length() + candidate.changes().length();
+    }
+    chunks.add(new Fact.Planned(phase, chunk, true));
+    return chunks;
+  }
+}

@@ -1,0 +1,54 @@
+package dev.routetuner.expander.drive;
+
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.job.Decision;
+import dev.routetuner.common.job.Entry;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.request.JobSpec;
+import java.io.IOException;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Which of a job's engines and outputs leave the store. While it runs, those that can no longer
+ * win; when it ends, all but the winner's, unless it was cut short and may be resumed.
+ */
+public final class Retention {
+  private static final Logger LOG = LoggerFactory.getLogger(Retention.class);
+
+  private Retention() {}
+
+  /** Removes what has dropped out of a running job. */
+  public static void removeLosers(JobState state, List<Entry> losers, ArtifactStore store) {
+    if (keepsAll(state)) {
+      return;
+    }
+    for (Entry loser : losers) {
+      try {
+        store.remove(state.jobId(), loser.id());
+      } catch (IOException e) {
+        LOG.warn("Could not remove the engine of {}: {}", loser.id(), Errors.describe(e));
+      }
+    }
+  }
+
+  /** Removes what an ended job no longer needs. */
+  public static void sweep(JobState state, ArtifactStore store) {
+    if (state.cutShort()) {
+      removeLosers(state, state.entries().outOfTheRunning(), store);
+      return;
+    }
+    Entry winner = Decision.of(state).winner();
+    removeLosers(
+        state,
+        state.entries().all().stream().filter(entry -> !entry.equals(winner)).toList(),
+        store);
+  }
+
+  private static boolean keepsAll(JobState state) {
+    JobSpec spec = state.spec();
+    return spec == null || spec.keepAllEngines();
+  }
+}

@@ -1,0 +1,240 @@
+package dev.routetuner.expander.drive;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.routetuner.common.job.Entry;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.job.JobStatus.Stage;
+import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.Search;
+import dev.routetuner.common.result.JobResult;
+import dev.routetuner.common.result.Results;
+import dev.routetuner.common.testing.TestJobs;
+import dev.routetuner.common.work.Task;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class JobDriverTest {
+  private static final Duration LONG = Duration.ofHours(1);
+  private static final String THREE_KNOBS =
+      "-opt_level=[off|basic|all] -arena=[on|off] -spinning=[on|off]";
+
+  private static JobSpec spec(String mode, String expression, Integer timeOut) {
+    return TestJobs.spec(new Search(mode, expression, timeOut, 0.01, true));
+  }
+
+  private static JobSpec withAccuracy(Accuracy accuracy) {
+    JobSpec s = spec("fast", THREE_KNOBS, null);
+    return s.with(s.pool(), accuracy);
+  }
+
+  private static List<String> builds(Simulation run) {
+    return run.emitted.stream()
+        .filter(work -> work.task() instanceof Task.Build)
+        .map(work -> ((Task.Build) work.task()).changes())
+        .toList();
+  }
+
+  @Test
+  void theDefaultIsBuiltAndTimedAloneBeforeAnyOtherRoute() {
+    Simulation run = new Simulation(1, spec("full", THREE_KNOBS, null)).run(LONG);
+
+    assertThat(run.emitted.get(0).task()).isEqualTo(new Task.Build(""));
+    assertThat(run.emitted.get(1).task()).isInstanceOf(Task.Measure.class);
+    assertThat(builds(run)).hasSize(12).doesNotHaveDuplicates();
+    assertThat(run.state().entries().baseline().candidate().iter()).isEqualTo(8);
+  }
+
+  @Test
+  void aDefaultThatTheSearchDoesNotListIsBuiltWithoutARow() {
+    JobState state =
+        new Simulation(1, spec("fast", "-arena=off -spinning=[on|off]", null)).run(LONG).state();
+
+    assertThat(state.entries().all())
+        .extracting(entry -> entry.candidate().iter())
+        .containsExactly(null, 0, 1);
+  }
+
+  @Test
+  void aSingleRouteIsTheOnlyBuildAndClaimsNoSpeedup() {
+    Simulation run = new Simulation(1, spec("single", "-arena=off", null)).run(LONG);
+
+    assertThat(builds(run)).containsExactly("-arena=off");
+    assertThat(Results.of(run.state()).verdict()).isEqualTo("unconfirmed");
+    assertThat(Results.of(run.state()).winner().route()).isEqualTo("-arena=off");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"mixed,9", "mixed-fast,6"})
+  void aSecondPhaseCombinesTheKnobsThatHelped(String mode, int routes) {
+    Simulation run = new Simulation(1, spec(mode, THREE_KNOBS, null));
+    run.speed =
+        changes ->
+            (changes.contains("opt_level") ? 2.0 : 1)
+                * (changes.contains("arena") ? 0.9 : 1)
+                * (changes.contains("spinning") ? 0.8 : 1);
+    JobResult result = Results.of(run.run(LONG).state());
+
+    assertThat(result.winner().changes()).isEqualTo("-arena=off -spinning=off");
+    assertThat(result.speedup()).isCloseTo(1 / 0.72, within(0.02));
+    assertThat(result.candidates())
+        .extracting(JobResult.Row::iter)
+        .containsExactlyElementsOf(IntStream.range(0, routes).boxed().toList());
+  }
+
+  @Test
+  void workThatIsNeverAnsweredIsAbandonedAndTheJobGoesOn() {
+    Simulation run = new Simulation(1, spec("fast", THREE_KNOBS, null));
+    run.neverAnswered = work -> work.task().equals(new Task.Build("-arena=off"));
+    JobState state = run.run(LONG).state();
+
+    assertThat(state.stage()).isEqualTo(Stage.FINISHED);
+    assertThat(builds(run)).filteredOn("-arena=off"::equals).hasSize(3);
+    assertThat(state.entries().all())
+        .extracting(Entry::outcome)
+        .containsExactlyInAnyOrder("valid", "valid", "valid", "valid", "abandoned");
+  }
+
+  @Test
+  void aJobWaitsForABuilderAndSaysSo() {
+    Simulation run = new Simulation(1, spec("fast", THREE_KNOBS, null));
+    run.buildersAlive = false;
+    assertThat(run.run(LONG).state().message()).isEqualTo("waiting for a builder for onnxruntime");
+
+    run.buildersAlive = true;
+    run.run(Duration.ofSeconds(10));
+    run.buildersAlive = false;
+    assertThat(run.run(LONG).state().message())
+        .isEqualTo("waiting for a builder on Test CPU (onnxruntime 1)");
+
+    run.buildersAlive = true;
+    assertThat(run.run(LONG).state().entries().all())
+        .extracting(Entry::outcome)
+        .containsOnly("valid");
+  }
+
+  @Test
+  void aDeadlineEndsWithAFinalOfTheBestSoFar() {
+    JobState state =
+        new Simulation(1, spec("full", THREE_KNOBS + " -threads=[1|2|3|4]", 20)).run(LONG).state();
+
+    assertThat(state.cutShort()).isTrue();
+    assertThat(state.entries().unbuilt()).isNotEmpty();
+    assertThat(Results.of(state).speedup()).isNotNull();
+  }
+
+  @Test
+  void anUnknownValidatorIsRejectedWithoutWaitingForABuilder() {
+    Simulation run =
+        new Simulation(
+            1,
+            withAccuracy(
+                new Accuracy(
+                    "l0",
+                    null,
+                    0,
+                    0,
+                    false,
+                    List.of(new Accuracy.ValidatorChoice("topk", Map.of())))));
+    run.buildersAlive = false;
+
+    assertThat(run.run(LONG).state().stage()).isEqualTo(Stage.REJECTED);
+    assertThat(run.state().message()).contains("'topk'", "top-k");
+  }
+
+  @Test
+  void aModelThatTheOracleCannotRunIsRejectedBeforeAnyBuild() {
+    Simulation run =
+        new Simulation(1, withAccuracy(new Accuracy("cos", 0.1, 0, 0, false, List.of()))).run(LONG);
+
+    assertThat(run.state().stage()).isEqualTo(Stage.REJECTED);
+    assertThat(run.state().message()).contains("unknown operator", "--loadRefOutputs");
+    assertThat(builds(run)).isEmpty();
+  }
+
+  @Test
+  void aPlanThatWasTornBetweenItsChunksIsCompleted() {
+    JobSpec spec =
+        spec(
+            "full",
+            THREE_KNOBS
+                + " -threads="
+                + IntStream.range(0, 100)
+                    .mapToObj(String::valueOf)
+                    .collect(Collectors.joining("|", "[", "]")),
+            null);
+    List<JobEvent> whole = new Simulation(1, spec).run(Duration.ofSeconds(5)).log;
+    assertThat(((Fact.Planned) whole.get(2).fact()).last()).isFalse();
+
+    Simulation torn = new Simulation(2, spec);
+    torn.log.addAll(whole.subList(1, 3));
+
+    assertThat(torn.run(Duration.ofSeconds(5)).state().entries().all()).hasSize(1200);
+  }
+
+  @Test
+  void everyFaultyHistoryEndsInAResultThatItJustifies() {
+    Map<String, Integer> verdicts = new TreeMap<>();
+    for (int seed = 0; seed < 1000; seed++) {
+      Simulation run =
+          new Simulation(
+              seed,
+              spec(
+                  List.of("fast", "full", "mixed", "mixed-fast").get(seed % 4),
+                  THREE_KNOBS,
+                  seed % 7 == 0 ? 40 : null));
+      run.faults = 0.03 * (seed % 6);
+      if (seed % 11 == 0) {
+        run.run(Duration.ofSeconds(seed % 60)).append(new Fact.Cancelled(""));
+      }
+      JobState state = run.run(LONG).state();
+      assertThat(state.stage().ended()).as("history %d ends", seed).isTrue();
+      checkResult(run, state, seed);
+      verdicts.merge(Results.of(state).verdict(), 1, Integer::sum);
+    }
+    assertThat(verdicts)
+        .containsOnlyKeys(
+            "improved", "default-kept", "default-invalid", "unconfirmed", "no-valid-engine");
+  }
+
+  private static void checkResult(Simulation run, JobState state, int seed) {
+    JobResult result = Results.of(state);
+    List<JobEvent> twice = run.log.stream().flatMap(event -> Stream.of(event, event)).toList();
+    assertThat(Results.of(JobState.fold(Simulation.JOB, twice)))
+        .as("replay of %d", seed)
+        .isEqualTo(result);
+    assertThat(state.entries().settled()).as("history %d", seed).doesNotHaveDuplicates();
+    if (state.stage() == Stage.FINISHED && !state.cutShort()) {
+      assertThat(state.entries().settled())
+          .as("history %d", seed)
+          .hasSameSizeAs(state.entries().all());
+    }
+    JobResult.Winner winner = result.winner();
+    if (winner == null) {
+      return;
+    }
+    assertThat(run.wrong).as("history %d", seed).doesNotContain(winner.engineDigest());
+    assertThat(run.removed).as("history %d", seed).doesNotContain(winner.candidateId());
+    if (result.verdict().equals("improved")) {
+      double truth =
+          run.trueMs.get(state.entries().baseline().engine().file().digest())
+              / run.trueMs.get(winner.engineDigest());
+      assertThat(truth)
+          .as("history %d", seed)
+          .isGreaterThan(1)
+          .isCloseTo(result.speedup(), within(0.02));
+    }
+  }
+}

@@ -1,0 +1,248 @@
+package dev.routetuner.expander.drive;
+
+import static dev.routetuner.common.testing.TestJobs.CRASH;
+import static dev.routetuner.common.testing.TestJobs.INACCURATE;
+import static dev.routetuner.common.testing.TestJobs.PASSED;
+import static dev.routetuner.common.testing.TestJobs.POOL;
+import static dev.routetuner.common.testing.TestJobs.built;
+import static dev.routetuner.common.testing.TestJobs.latency;
+import static dev.routetuner.common.testing.TestJobs.loads;
+import static dev.routetuner.common.testing.TestJobs.workload;
+
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.pool.PoolEvent;
+import dev.routetuner.common.pool.PoolEvent.Heartbeat;
+import dev.routetuner.common.pool.PoolEvent.PoolOffer;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.route.KnobCatalog;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.FailureKind;
+import dev.routetuner.common.work.Task;
+import dev.routetuner.common.work.Verdict;
+import dev.routetuner.common.work.WorkItem;
+import dev.routetuner.expander.workload.Resolution;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+
+/**
+ * One job among imaginary builders and validators, on a seeded network that delays, reorders,
+ * repeats and loses messages, and with an expander that dies now and then.
+ */
+final class Simulation implements Outbox {
+  static final String JOB = "job";
+  private static final int SLOTS = 2;
+  private static final Verdict MISSES_THRESHOLD =
+      new Verdict(INACCURATE.judgement(), "", INACCURATE.losses(), List.of());
+
+  final List<JobEvent> log = new ArrayList<>();
+  final List<WorkItem> emitted = new ArrayList<>();
+  final Set<String> removed = new HashSet<>();
+
+  /** The true time of each engine that was ever built, by digest, and which of them are wrong. */
+  final Map<String, Double> trueMs = new HashMap<>();
+
+  final Set<String> wrong = new HashSet<>();
+
+  /** The chance of each kind of fault at each opportunity. */
+  double faults;
+
+  Predicate<WorkItem> neverAnswered = work -> false;
+  Function<String, Double> speed;
+  boolean buildersAlive = true;
+  long now;
+
+  private final Random random;
+  private final Directory directory = new Directory();
+  private final List<WorkItem> queue = new ArrayList<>();
+  private final List<Fact> answers = new ArrayList<>();
+  private final Deque<JobEvent> unsent = new ArrayDeque<>();
+  private Jobs jobs;
+  private int read;
+
+  Simulation(long seed, JobSpec spec) {
+    random = new Random(seed);
+    speed = changes -> 1 + new Random(seed * 31 + changes.hashCode()).nextInt(4) * 0.1;
+    directory.update(
+        POOL.id(),
+        new PoolEvent(new PoolOffer(POOL, "1", KnobCatalog.onnxRuntime(), List.of())),
+        0);
+    append(new Fact.Requested(spec));
+    jobs = newExpander();
+  }
+
+  JobState state() {
+    return JobState.fold(JOB, log);
+  }
+
+  void append(Fact fact) {
+    log.add(new JobEvent(JOB, now, fact));
+  }
+
+  /** Runs until the job ends or the time is up. */
+  Simulation run(Duration limit) {
+    for (long end = now + limit.toMillis(); now < end; now += 500) {
+      if (happens(faults / 4)) {
+        unsent.clear();
+        jobs = newExpander();
+      }
+      heartbeats();
+      for (int sent = random.nextInt(4); sent > 0 && !unsent.isEmpty(); sent--) {
+        log.add(unsent.remove());
+      }
+      work();
+      for (; read < log.size(); read++) {
+        jobs.apply(log.get(read));
+      }
+      if (jobs.runningCount() == 0) {
+        break;
+      }
+      jobs.stepAll(now);
+    }
+    return this;
+  }
+
+  @Override
+  public void log(JobEvent event) {
+    unsent.add(event);
+  }
+
+  @Override
+  public void emit(String poolId, WorkItem work) {
+    emitted.add(work);
+    if (!happens(faults) && !neverAnswered.test(work)) {
+      queue.add(work);
+    }
+  }
+
+  private Jobs newExpander() {
+    read = 0;
+    Admission admission =
+        new Admission(
+            spec -> new Resolution(workload(spec), null, "pair 0", List.of()), Runnable::run);
+    return new Jobs(
+        directory, admission, this, new RemovalsOnly(removed), true, new SimpleMeterRegistry());
+  }
+
+  private void heartbeats() {
+    if (buildersAlive) {
+      List<String> held = queue.stream().limit(SLOTS).map(WorkItem::key).toList();
+      directory.update(
+          "builder",
+          new PoolEvent(new Heartbeat("builder", POOL.id(), SLOTS, held, List.of())),
+          now);
+    }
+    directory.update(
+        "validator",
+        new PoolEvent(new Heartbeat("validator", null, 1, List.of(), List.of("top-k"))),
+        now);
+  }
+
+  private void work() {
+    if (buildersAlive && !queue.isEmpty() && random.nextBoolean()) {
+      int index = random.nextInt(queue.size());
+      answers.add(answer(happens(faults) ? queue.get(index) : queue.remove(index)));
+    }
+    if (!answers.isEmpty() && random.nextInt(3) > 0) {
+      int index = random.nextInt(answers.size());
+      append(happens(faults) ? answers.get(index) : answers.remove(index));
+    }
+  }
+
+  private Fact answer(WorkItem work) {
+    if (work.task() instanceof Task.Build build) {
+      if (happens(faults)) {
+        return new Fact.Judged(work.workId(), CRASH, null);
+      }
+      // Two builds of a route differ, and a wrong one is the fastest of all.
+      Built built = built("engine " + trueMs.size());
+      boolean isWrong = happens(faults);
+      trueMs.put(built.engine().file().digest(), isWrong ? 0.1 : speed.apply(build.changes()));
+      if (isWrong) {
+        wrong.add(built.engine().file().digest());
+      }
+      return new Fact.Judged(
+          work.workId(),
+          built,
+          isWrong ? (random.nextBoolean() ? INACCURATE : MISSES_THRESHOLD) : PASSED);
+    }
+    if (work.task() instanceof Task.Measure measure) {
+      return new Fact.Measured(
+          work.workId(),
+          measure.entrants().stream()
+              .map(
+                  each ->
+                      new Fact.Measurement(
+                          each.candidateId(), happens(faults / 2) ? CRASH : latency(time(each))))
+              .toList());
+    }
+    if (work.task() instanceof Task.RunFinal last) {
+      return new Fact.FinalTimed(
+          last.entrants().stream()
+              .map(
+                  each ->
+                      happens(faults / 2)
+                          ? new Fact.FinalistTimes(each.candidateId(), List.of(), CRASH)
+                          : loads(
+                              each.candidateId(),
+                              IntStream.range(0, 8).mapToDouble(round -> time(each)).toArray()))
+              .toList(),
+          List.of());
+    }
+    return new Fact.Referenced(List.of(), new Failure(FailureKind.REFUSED, "unknown operator"));
+  }
+
+  private double time(Task.Entrant entrant) {
+    return trueMs.get(entrant.engine().file().digest()) * (1 + 0.002 * random.nextGaussian());
+  }
+
+  private boolean happens(double chance) {
+    return random.nextDouble() < chance;
+  }
+
+  /** A store that holds nothing and notes which scopes are removed. */
+  private record RemovalsOnly(Set<String> removed) implements ArtifactStore {
+    @Override
+    public void remove(String jobId, String workId) {
+      removed.add(workId);
+    }
+
+    @Override
+    public Artifact put(InputStream content) {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public Path fetch(Artifact artifact) {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public boolean contains(Artifact artifact) {
+      return false;
+    }
+
+    @Override
+    public ArtifactStore scope(String jobId, String workId) {
+      return this;
+    }
+  }
+}
