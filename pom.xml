@@ -26,6 +26,7 @@
     <avro.version>1.12.2</avro.version>
     <kafka.version>4.4.0</kafka.version>
     <errorprone.options>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-sources/.*</errorprone.options>
+    <classes.prefix>quick-</classes.prefix>
     <test.jvm.options>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</test.jvm.options>
   </properties>
 
@@ -227,6 +228,9 @@
   </dependencies>
 
   <build>
+    <!-- A quick build's classes are kept apart, or the checks would take them as up to date. -->
+    <outputDirectory>${project.build.directory}/${classes.prefix}classes</outputDirectory>
+    <testOutputDirectory>${project.build.directory}/${classes.prefix}test-classes</testOutputDirectory>
     <pluginManagement>
       <plugins>
         <plugin>
@@ -261,7 +265,7 @@
             <systemPropertyVariables>
               <routetuner.root>${maven.multiModuleProjectDirectory}</routetuner.root>
               <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
-              <jqwik.reporting.onlyFailures>true</jqwik.reporting.onlyFailures>
+              <jqwik.reporting.onlyfailures>true</jqwik.reporting.onlyfailures>
             </systemPropertyVariables>
           </configuration>
         </plugin>
@@ -273,7 +277,7 @@
             <systemPropertyVariables>
               <routetuner.root>${maven.multiModuleProjectDirectory}</routetuner.root>
               <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
-              <jqwik.reporting.onlyFailures>true</jqwik.reporting.onlyFailures>
+              <jqwik.reporting.onlyfailures>true</jqwik.reporting.onlyfailures>
             </systemPropertyVariables>
           </configuration>
         </plugin>
@@ -302,6 +306,9 @@
           <name>!quick</name>
         </property>
       </activation>
+      <properties>
+        <classes.prefix/>
+      </properties>
       <build>
         <plugins>
           <plugin>

@@ -1,0 +1,98 @@
+package dev.routetuner.ops;
+
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.ops.command.ExitCode;
+import dev.routetuner.ops.command.Installation;
+import dev.routetuner.ops.demo.Demo;
+import dev.routetuner.ops.display.Terminal;
+import dev.routetuner.ops.doctor.Doctor;
+import dev.routetuner.ops.jobs.CancelCommand;
+import dev.routetuner.ops.jobs.ReplayCommand;
+import dev.routetuner.ops.jobs.StatusCommand;
+import dev.routetuner.ops.options.TuneOptions;
+import dev.routetuner.ops.serve.Serve;
+import dev.routetuner.ops.tune.TuneCommand;
+import java.io.IOException;
+import java.util.List;
+
+/** Picks the command, and turns what goes wrong into a message and an exit code. */
+public final class Main {
+  private static final String USAGE =
+      """
+      routetuner finds the fastest inference engine for an ONNX model that is still accurate enough.
+
+      Usage: routetuner COMMAND [FLAGS]
+
+        demo       Tune all-MiniLM-L6-v2, with TensorRT where it is usable and else on the CPU
+        tune       Run one job and wait. The word may be left out, as on a trtexec line
+        serve      Keep a broker, a registry and the services running
+        status     List jobs, or follow one
+        cancel     Stop a job and keep its best so far
+        replay     Recompute a job's result from its log
+        doctor     Say which back ends are usable, and how to get what is missing
+
+      routetuner COMMAND --help lists a command's flags, and --version prints the version.
+      Exit codes: 0 there is a winner, 1 no valid engine, 2 wrong request, 3 the machine failed.
+      """;
+
+  private Main() {}
+
+  public static void main(String[] args) {
+    System.exit(run(List.of(args), Terminal.system()));
+  }
+
+  /** Runs a command line and returns its exit code. */
+  public static int run(List<String> args, Terminal terminal) {
+    try {
+      return dispatch(args, terminal);
+    } catch (IOException | RuntimeException | Error e) {
+      boolean wrongRequest = e instanceof BadRequestException;
+      terminal.err().println("error: " + Errors.describe(e));
+      if (args.contains("--verbose")) {
+        e.printStackTrace(terminal.err());
+      }
+      return wrongRequest ? ExitCode.BAD_REQUEST : ExitCode.MACHINE;
+    } finally {
+      terminal.out().flush();
+    }
+  }
+
+  private static int dispatch(List<String> args, Terminal terminal) throws IOException {
+    if (args.isEmpty()) {
+      terminal.err().print(USAGE);
+      return ExitCode.BAD_REQUEST;
+    }
+    String command = args.get(0);
+    List<String> rest = args.subList(1, args.size());
+    return switch (command) {
+      case "--help", "-h", "help" -> print(terminal, USAGE + "\n" + TuneOptions.usage());
+      case "--version" -> print(terminal, "routetuner " + Installation.version() + "\n");
+      case "tune" -> TuneCommand.run(rest, terminal);
+      case "demo" -> Demo.run(rest, terminal);
+      case "serve" -> Serve.run(rest, terminal);
+      case "status" -> StatusCommand.run(rest, terminal);
+      case "cancel" -> CancelCommand.run(rest, terminal);
+      case "replay" -> ReplayCommand.run(rest, terminal);
+      case "doctor" -> Doctor.run(rest, terminal);
+      default -> {
+        if (!command.startsWith("-")) {
+          throw new BadRequestException(
+              "Unknown command '%s'. %s"
+                  .formatted(
+                      command,
+                      Errors.suggest(
+                          command,
+                          List.of(
+                              "demo", "tune", "serve", "status", "cancel", "replay", "doctor"))));
+        }
+        yield TuneCommand.run(args, terminal);
+      }
+    };
+  }
+
+  private static int print(Terminal terminal, String text) {
+    terminal.out().print(text);
+    return ExitCode.OK;
+  }
+}

@@ -1,0 +1,168 @@
+package dev.routetuner.ops.display;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.job.Decision;
+import dev.routetuner.common.job.Speedup;
+import dev.routetuner.common.result.JobResult;
+import dev.routetuner.common.result.JobResult.Finalist;
+import dev.routetuner.common.result.JobResult.Row;
+import dev.routetuner.common.work.Latency;
+import java.io.PrintStream;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/** A job's result for the terminal: the routes ranked, the final, and the verdict in a sentence. */
+public final class ResultTable {
+  private static final int SHOWN = 25;
+  private static final String COLUMNS = "%4s  %12s  %8s  %8s  %s%n";
+
+  private ResultTable() {}
+
+  public static void print(JobResult result, PrintStream out) {
+    List<Row> timed =
+        result.candidates().stream()
+            .filter(row -> row.latency() != null && row.reason() == null)
+            .sorted(Comparator.comparingDouble(row -> requireNonNull(row.latency()).medianMs()))
+            .toList();
+    List<Row> rejected = result.candidates().stream().filter(row -> row.reason() != null).toList();
+    if (!timed.isEmpty() || !rejected.isEmpty()) {
+      out.printf(
+          "%n" + COLUMNS,
+          "rank",
+          "time",
+          "speed-up",
+          "loss",
+          "route (one timing each, noise included)");
+    }
+    for (int i = 0; i < timed.size(); i++) {
+      Row row = timed.get(i);
+      if (i < SHOWN || row.baseline()) {
+        out.printf(
+            COLUMNS,
+            i + 1,
+            Text.ms(requireNonNull(row.latency()).medianMs()),
+            Text.times(row.searchSpeedup()),
+            Text.loss(row.losses()),
+            Text.route(row.changes()) + sameEngine(result, row));
+      }
+    }
+    for (Row row : rejected.subList(0, Math.min(SHOWN, rejected.size()))) {
+      Latency latency = row.latency();
+      out.printf(
+          COLUMNS,
+          "-",
+          Text.ms(latency == null ? null : latency.medianMs()),
+          Text.times(row.searchSpeedup()),
+          Text.loss(row.losses()),
+          Text.route(row.changes()));
+      out.printf("%8s%s: %s%n", "", row.outcome(), Text.line(String.valueOf(row.reason()), 400));
+    }
+    if (timed.size() > SHOWN || rejected.size() > SHOWN) {
+      out.printf(
+          "%d routes were timed and %d rejected; --exportResult lists them all.%n",
+          timed.size(), rejected.size());
+    }
+    printFinal(result, out);
+    out.println();
+    result.warnings().forEach(warning -> out.println("Warning: " + warning));
+    out.println("Verdict: " + result.verdict() + ". " + explain(result));
+    JobResult.Winner winner = result.winner();
+    if (winner != null) {
+      out.println(
+          "Winner: "
+              + Text.route(winner.changes())
+              + (winner.medianMs() == null ? "" : ", " + Text.ms(winner.medianMs())));
+      if (!winner.runSettings().isEmpty()) {
+        out.println(
+            "Run it with: "
+                + new TreeMap<>(winner.runSettings())
+                    .entrySet().stream().map(Object::toString).collect(Collectors.joining(" ")));
+      }
+    }
+    if (result.accuracy() != null) {
+      out.println(
+          result.accuracy().checked()
+              ? "Accuracy: " + result.accuracy().summary() + "."
+              : "Accuracy was not checked. Add --accuracyThreshold to check it.");
+    }
+    JobResult.Setting setting = result.setting();
+    if (setting != null && setting.timingBoundary() != null) {
+      out.println("Timed: " + setting.timedInput() + "; " + setting.timingBoundary() + ".");
+    }
+  }
+
+  private static String sameEngine(JobResult result, Row row) {
+    return row.sameEngineAs() == null
+        ? ""
+        : "  [same engine as " + routeOf(result, row.sameEngineAs()) + "]";
+  }
+
+  private static String routeOf(JobResult result, String candidateId) {
+    return Text.route(
+        result.candidates().stream()
+            .filter(row -> row.id().equals(candidateId))
+            .findFirst()
+            .orElseThrow()
+            .changes());
+  }
+
+  private static void printFinal(JobResult result, PrintStream out) {
+    if (result.finalists().size() < 2) {
+      return;
+    }
+    String columns = "%18s  %8s  %16s  %s%n";
+    int loads =
+        result.finalists().stream()
+            .mapToInt(finalist -> finalist.loadsMs().size())
+            .max()
+            .orElseThrow();
+    out.printf(
+        "%n" + columns,
+        "final: time",
+        "speed-up",
+        "interval",
+        "route (" + loads + " fresh loads each)");
+    for (Finalist finalist : result.finalists()) {
+      Speedup speedup = finalist.speedup();
+      out.printf(
+          columns,
+          Text.ms(finalist.medianMs()),
+          Text.times(speedup == null ? null : speedup.value()),
+          speedup == null ? "-" : interval(speedup),
+          routeOf(result, finalist.candidateId())
+              + (finalist.dropped() == null
+                  ? ""
+                  : "  [dropped, " + Text.line(finalist.dropped(), 200) + "]"));
+    }
+  }
+
+  private static String interval(Speedup speedup) {
+    return String.format(Locale.ROOT, "%.3f to %.3f", speedup.low(), speedup.high());
+  }
+
+  private static String explain(JobResult result) {
+    Speedup speedup = result.interval();
+    return switch (Decision.Kind.valueOf(
+        result.verdict().toUpperCase(Locale.ROOT).replace('-', '_'))) {
+      case IMPROVED ->
+          String.format(
+              Locale.ROOT,
+              "The winner is %s as fast as the default route (%.1f%% interval: %s).",
+              Text.times(result.speedup()),
+              100 * requireNonNull(speedup).confidence(),
+              interval(speedup));
+      case DEFAULT_KEPT ->
+          result.candidates().size() == 1
+              ? "Only the default route was built."
+              : "No route beat the default by more than noise and the minimum gain.";
+      case DEFAULT_INVALID -> "The default route failed, so the fastest valid route wins.";
+      case UNCONFIRMED ->
+          "No final compared this engine with the default route, so no speed-up is claimed.";
+      case NO_VALID_ENGINE -> "No route gave a valid engine.";
+    };
+  }
+}

@@ -1,0 +1,33 @@
+package dev.routetuner.ops.display;
+
+import dev.routetuner.common.job.JobStatus;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A job's status as a row of a table. */
+public final class StatusLine {
+  private static final String COLUMNS = "%-24s %-10s %11s %12s %8s  %s";
+
+  public static final String HEADER =
+      COLUMNS.formatted("job", "stage", "routes", "best", "speed-up", "");
+
+  private StatusLine() {}
+
+  public static String of(JobStatus status) {
+    JobStatus.Best best = status.best();
+    String words =
+        Stream.of(Optional.ofNullable(status.verdict()), Optional.ofNullable(status.message()))
+            .flatMap(Optional::stream)
+            .collect(Collectors.joining(": "));
+    return COLUMNS
+        .formatted(
+            status.jobId(),
+            status.stage().label(),
+            status.settled() + "/" + status.planned(),
+            Text.ms(best == null ? null : best.medianMs()),
+            Text.times(status.speedup()),
+            Text.line(words, 400))
+        .stripTrailing();
+  }
+}

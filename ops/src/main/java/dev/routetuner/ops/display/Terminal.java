@@ -1,0 +1,19 @@
+package dev.routetuner.ops.display;
+
+import java.io.PrintStream;
+
+/**
+ * Where output goes: results to {@code out}, and progress, notes and errors to {@code err}.
+ *
+ * @param columns the width of the terminal that {@code err} is, or 0 if it is none
+ */
+public record Terminal(PrintStream out, PrintStream err, int columns) {
+  /** This process's streams. The launcher says how wide the terminal is. */
+  public static Terminal system() {
+    return new Terminal(System.out, System.err, Integer.getInteger("routetuner.columns", 0));
+  }
+
+  public void note(String text) {
+    err.println("note: " + text);
+  }
+}

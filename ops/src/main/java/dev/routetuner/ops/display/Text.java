@@ -1,0 +1,50 @@
+package dev.routetuner.ops.display;
+
+import java.util.Collections;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Numbers and routes in the form that people read. */
+public final class Text {
+  private Text() {}
+
+  static String ms(@Nullable Double ms) {
+    if (ms == null) {
+      return "-";
+    }
+    return String.format(Locale.ROOT, ms < 0.1 ? "%.4f ms" : ms < 100 ? "%.3f ms" : "%.1f ms", ms);
+  }
+
+  static String times(@Nullable Double speedup) {
+    return speedup == null ? "-" : String.format(Locale.ROOT, "%.3fx", speedup);
+  }
+
+  /** The worst of a candidate's losses. */
+  static String loss(Map<String, Double> losses) {
+    if (losses.isEmpty()) {
+      return "-";
+    }
+    double worst = Collections.max(losses.values());
+    return worst == 0 ? "0" : String.format(Locale.ROOT, "%.1e", worst);
+  }
+
+  static String route(String changes) {
+    return changes.isEmpty() ? "(default)" : changes;
+  }
+
+  static String duration(long seconds) {
+    if (seconds < 60) {
+      return seconds + " s";
+    }
+    return seconds < 3600
+        ? seconds / 60 + " min " + seconds % 60 + " s"
+        : seconds / 3600 + " h " + seconds % 3600 / 60 + " min";
+  }
+
+  /** One line of at most {@code width} characters, safe from what a native library may print. */
+  static String line(String text, int width) {
+    String flat = text.strip().replaceAll("\\p{Cntrl}+", " ");
+    return flat.length() <= width ? flat : flat.substring(0, Math.max(0, width - 3)) + "...";
+  }
+}

@@ -1,0 +1,86 @@
+package dev.routetuner.ops.files;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.routetuner.common.artifact.Names;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.Errors;
+import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The layout of {@code --dataDir}. */
+public record DataFolder(Path root) {
+  /** The given folder, or the user's cache folder. */
+  public static DataFolder of(@Nullable Path given) {
+    if (given != null) {
+      return new DataFolder(given.toAbsolutePath().normalize());
+    }
+    String cache = System.getenv("XDG_CACHE_HOME");
+    String home = requireNonNullElse(System.getenv("HOME"), System.getProperty("user.home"));
+    return of(
+        (cache == null || cache.isEmpty() ? Path.of(home, ".cache") : Path.of(cache))
+            .resolve("routetuner"));
+  }
+
+  /** Creates the folder if need be, and refuses one that cannot be written. */
+  public DataFolder create() {
+    try {
+      if (!Files.isWritable(Files.createDirectories(root))) {
+        throw new AccessDeniedException(root.toString());
+      }
+      return this;
+    } catch (IOException e) {
+      throw new BadRequestException(
+          "Cannot write to the data folder %s (%s). Choose another with --dataDir."
+              .formatted(root, Errors.describe(e)),
+          e);
+    }
+  }
+
+  public Path artifacts() {
+    return root.resolve("artifacts");
+  }
+
+  public Path caches() {
+    return root.resolve("caches");
+  }
+
+  /** The broker and registry of {@code serve}. */
+  public Path broker() {
+    return root.resolve("broker");
+  }
+
+  /** Where the builder of {@code serve} keeps files in the making. */
+  public Path scratch() {
+    return root.resolve("scratch");
+  }
+
+  /** The local jobs that have logged anything. */
+  public List<String> jobIds() throws IOException {
+    if (!Files.isDirectory(root.resolve("jobs"))) {
+      return List.of();
+    }
+    try (Stream<Path> folders = Files.list(root.resolve("jobs"))) {
+      return folders
+          .map(folder -> folder.getFileName().toString())
+          .filter(id -> Names.isSafe(id) && Files.exists(jobLog(id)))
+          .sorted()
+          .toList();
+    }
+  }
+
+  /** The folder of a local job. */
+  public Path job(String jobId) {
+    return root.resolve("jobs").resolve(Names.requireSafe("job id", jobId));
+  }
+
+  /** The log of a local job. */
+  public Path jobLog(String jobId) {
+    return job(jobId).resolve("log.avro");
+  }
+}

@@ -1,0 +1,83 @@
+package dev.routetuner.ops.jobs;
+
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.job.JobStatus;
+import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.Reader;
+import dev.routetuner.common.kafka.Topics;
+import dev.routetuner.common.request.Cancel;
+import dev.routetuner.common.request.Request;
+import dev.routetuner.common.result.Results;
+import dev.routetuner.ops.command.ExitCode;
+import dev.routetuner.ops.command.Flags;
+import dev.routetuner.ops.command.Settings;
+import dev.routetuner.ops.command.WhereFlags;
+import dev.routetuner.ops.display.StatusLine;
+import dev.routetuner.ops.display.Terminal;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+/** Stops a cluster's job. */
+@Command(name = "routetuner cancel", description = "Stops a job, which keeps its best so far.")
+public final class CancelCommand {
+  private static final Duration PATIENCE = Duration.ofSeconds(30);
+
+  @Parameters(paramLabel = "JOB", description = "The job to stop.")
+  private String jobId = "";
+
+  @Mixin private WhereFlags flags = new WhereFlags();
+
+  private CancelCommand() {}
+
+  public static int run(List<String> args, Terminal terminal) throws IOException {
+    CancelCommand command = new CancelCommand();
+    if (Flags.parse(Settings.parser(command, args, System.getenv()), args, terminal)) {
+      try (JobPlace place = new JobPlace(command.flags)) {
+        JobStatus status = Results.status(command.cancel(place, terminal), null);
+        terminal.out().println(StatusLine.HEADER + "\n" + StatusLine.of(status));
+      }
+    }
+    return ExitCode.OK;
+  }
+
+  private JobState cancel(JobPlace place, Terminal terminal) throws IOException {
+    JobState state = JobState.fold(jobId, place.log(jobId));
+    if (state.stage().ended()) {
+      terminal.note("Job " + jobId + " had ended already.");
+      return state;
+    }
+    if (place.localLog(jobId).isPresent()) {
+      throw new BadRequestException(
+          "Job "
+              + jobId
+              + " belongs to a plain 'tune', whose broker admits no one else. Stop it with Ctrl-C.");
+    }
+    Cluster cluster = place.requireRunning();
+    cluster.sendAndWait(Topics.REQUESTS, jobId, new Request(jobId, new Cancel("")));
+    JobState after = new JobState(jobId);
+    try (Reader reader = cluster.reader()) {
+      reader.follow(
+          Topics.JOB_LOG,
+          jobId,
+          record -> Optional.ofNullable(record.value()).ifPresent(after::apply));
+      long start = System.nanoTime();
+      while (!after.stage().ended()) {
+        if (System.nanoTime() - start > PATIENCE.toNanos()) {
+          throw new MachineException(
+              "No route-expander answered. The request stays queued, and job "
+                  + jobId
+                  + " stops when one starts.");
+        }
+        reader.poll(Duration.ofSeconds(1));
+      }
+    }
+    return after;
+  }
+}

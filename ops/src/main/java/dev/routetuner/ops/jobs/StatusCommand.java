@@ -1,0 +1,107 @@
+package dev.routetuner.ops.jobs;
+
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.job.JobStatus;
+import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.Reader;
+import dev.routetuner.common.kafka.Topics;
+import dev.routetuner.common.result.Results;
+import dev.routetuner.ops.command.ExitCode;
+import dev.routetuner.ops.command.Flags;
+import dev.routetuner.ops.command.Settings;
+import dev.routetuner.ops.command.WhereFlags;
+import dev.routetuner.ops.display.StatusLine;
+import dev.routetuner.ops.display.Terminal;
+import dev.routetuner.ops.files.JobLogFile;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** Lists jobs, or follows one. */
+@Command(
+    name = "routetuner status",
+    description = "Lists the jobs of a cluster or a data folder, or follows one job to its end.")
+public final class StatusCommand {
+  @Parameters(arity = "0..1", paramLabel = "JOB", description = "The job to follow.")
+  private @Nullable String jobId;
+
+  @Option(names = "--noFollow", description = "Prints the job's present status and returns.")
+  private boolean noFollow;
+
+  @Mixin private WhereFlags flags = new WhereFlags();
+
+  private StatusCommand() {}
+
+  public static int run(List<String> args, Terminal terminal) throws IOException {
+    StatusCommand command = new StatusCommand();
+    if (Flags.parse(Settings.parser(command, args, System.getenv()), args, terminal)) {
+      try (JobPlace place = new JobPlace(command.flags)) {
+        if (command.jobId == null) {
+          list(place, terminal.out());
+        } else {
+          command.follow(command.jobId, place, terminal.out());
+        }
+      }
+    }
+    return ExitCode.OK;
+  }
+
+  private static void list(JobPlace place, PrintStream out) throws IOException {
+    Map<String, JobStatus> statuses = new TreeMap<>();
+    for (String jobId : place.localJobs()) {
+      statuses.put(
+          jobId,
+          Results.status(
+              JobState.fold(jobId, JobLogFile.read(place.localLog(jobId).orElseThrow())), null));
+    }
+    Optional<Cluster> cluster = place.readable();
+    if (cluster.isPresent()) {
+      try (Reader reader = cluster.get().reader()) {
+        reader
+            .follow(
+                Topics.JOB_STATUS,
+                record -> statuses.compute(record.key(), (key, old) -> record.value()))
+            .catchUp();
+      }
+    }
+    out.println(statuses.isEmpty() ? "There are no jobs." : StatusLine.HEADER);
+    statuses.values().forEach(status -> out.println(StatusLine.of(status)));
+  }
+
+  private void follow(String jobId, JobPlace place, PrintStream out) throws IOException {
+    JobState state = JobState.fold(jobId, place.log(jobId));
+    String shown = StatusLine.of(Results.status(state, null));
+    out.println(StatusLine.HEADER + "\n" + shown);
+    if (noFollow
+        || state.stage().ended()
+        || place.localLog(jobId).isPresent()
+        || place.running().isEmpty()) {
+      return;
+    }
+    try (Reader reader = place.requireRunning().reader()) {
+      AtomicReference<@Nullable JobStatus> latest = new AtomicReference<>();
+      reader.follow(Topics.JOB_STATUS, jobId, record -> latest.set(record.value())).catchUp();
+      while (true) {
+        JobStatus status = latest.get();
+        if (status != null && !StatusLine.of(status).equals(shown)) {
+          shown = StatusLine.of(status);
+          out.println(shown);
+        }
+        if (status != null && status.stage().ended()) {
+          return;
+        }
+        reader.poll(Duration.ofSeconds(1));
+      }
+    }
+  }
+}

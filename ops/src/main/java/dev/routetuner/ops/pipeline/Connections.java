@@ -1,0 +1,58 @@
+package dev.routetuner.ops.pipeline;
+
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.artifact.FolderStore;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.ClusterAddress;
+import dev.routetuner.common.kafka.Reader;
+import dev.routetuner.common.kafka.Topics;
+import dev.routetuner.ops.command.Settings;
+import dev.routetuner.ops.files.DataFolder;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Reaches a cluster and a store that something else runs. */
+public final class Connections {
+  private Connections() {}
+
+  /** {@code clientConfig} is a file of Kafka and registry client properties. */
+  public static ClusterAddress address(
+      String bootstrapServers, URI schemaRegistry, @Nullable Path clientConfig) {
+    return new ClusterAddress(
+        bootstrapServers,
+        schemaRegistry,
+        clientConfig == null ? Map.of() : Settings.readProperties("--clientConfig", clientConfig));
+  }
+
+  /** The store that {@code --artifactStore} names. */
+  public static ArtifactStore store(String location, DataFolder data) {
+    if (location.contains("://") || !Files.isDirectory(Path.of(location))) {
+      throw new BadRequestException(
+          "--artifactStore=%s is no folder. Name the folder that the cluster's services use."
+              .formatted(location));
+    }
+    return new FolderStore(Path.of(location));
+  }
+
+  /** A job's log so far. */
+  public static List<JobEvent> log(Cluster cluster, String jobId) {
+    List<JobEvent> events = new ArrayList<>();
+    try (Reader reader = cluster.reader()) {
+      reader
+          .follow(
+              Topics.JOB_LOG,
+              jobId,
+              record -> Optional.ofNullable(record.value()).ifPresent(events::add))
+          .catchUp();
+    }
+    return events;
+  }
+}

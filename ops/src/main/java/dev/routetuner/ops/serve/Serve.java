@@ -1,0 +1,188 @@
+package dev.routetuner.ops.serve;
+
+import com.sun.net.httpserver.HttpServer;
+import dev.routetuner.builder.service.BuilderService;
+import dev.routetuner.builder.service.Builders;
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.artifact.SafeFiles;
+import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.ClusterAddress;
+import dev.routetuner.common.registry.RegistryClient;
+import dev.routetuner.expander.ExpanderService;
+import dev.routetuner.ops.command.ExitCode;
+import dev.routetuner.ops.command.Flags;
+import dev.routetuner.ops.command.Settings;
+import dev.routetuner.ops.command.StopSignal;
+import dev.routetuner.ops.display.Terminal;
+import dev.routetuner.ops.embedded.EmbeddedCluster;
+import dev.routetuner.ops.embedded.Listeners;
+import dev.routetuner.ops.embedded.Logging;
+import dev.routetuner.ops.files.DataFolder;
+import dev.routetuner.ops.files.ServedAddress;
+import dev.routetuner.ops.pipeline.Backends;
+import dev.routetuner.ops.pipeline.LocalPipeline;
+import dev.routetuner.ops.pipeline.Parts;
+import dev.routetuner.ops.serve.ServeFlags.Service;
+import dev.routetuner.selector.SelectorService;
+import dev.routetuner.validator.ValidatorService;
+import dev.routetuner.validator.Validators;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Starts the chosen services, waits for a signal, and drains them. */
+public final class Serve {
+  private static final Logger LOG = LoggerFactory.getLogger(Serve.class);
+
+  private final ServeFlags flags;
+  private final Set<Service> services;
+  private final Parts parts = new Parts();
+  private final PrometheusMeterRegistry meters =
+      new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+  private final List<Runnable> drains = new ArrayList<>();
+  private final Map<String, BooleanSupplier> health = new ConcurrentHashMap<>();
+  private volatile @Nullable String notReady = "starting";
+
+  private Serve(ServeFlags flags) {
+    this.flags = flags;
+    this.services = flags.services();
+  }
+
+  public static int run(List<String> args, Terminal terminal) throws IOException {
+    ServeFlags flags = new ServeFlags();
+    if (Flags.parse(Settings.parser(flags, args, System.getenv()), args, terminal)) {
+      flags.check();
+      Logging.configure(flags.place.verbose(), true);
+      new Serve(flags).serve(terminal);
+    }
+    return ExitCode.OK;
+  }
+
+  private void serve(Terminal terminal) throws IOException {
+    try (StopSignal stop = new StopSignal(Duration.ofSeconds(flags.drainTimeOut + 60L));
+        parts) {
+      terminal.out().println(start());
+      notReady = null;
+      stop.raisedWithin(Duration.ofDays(36_500));
+      notReady = "draining";
+      drain();
+      parts.close();
+      // An orderly stop is what a supervisor asked for, and no failure.
+      Runtime.getRuntime().halt(ExitCode.OK);
+    }
+  }
+
+  /** Returns the line that tells how to reach what was started. */
+  private String start() throws IOException {
+    DataFolder data = flags.place.data().create();
+    ClusterAddress address = flags.place.cluster();
+    ArtifactStore store = flags.place.store();
+    Validators validators = Validators.install(flags.validatorFolder, flags.validatorCommands);
+    Builders builders = services.contains(Service.GPU_BUILDER) ? launchBuilders(data) : null;
+    HttpServer http = Listeners.http(flags.host, flags.httpPort);
+    parts.add(() -> http.stop(0));
+    Endpoints.mount(http, meters, this::trouble);
+    if (address == null) {
+      address =
+          parts
+              .add(
+                  EmbeddedCluster.start(
+                      EmbeddedCluster.Options.served(data.broker(), flags.host, flags.kafkaPort, 0)
+                          .mountedOn(http)))
+              .address();
+      parts.add(ServedAddress.publish(data, address));
+    }
+    Cluster cluster = parts.add(Cluster.connect(address));
+    cluster.ensureTopics();
+    startServices(cluster, store, validators, builders);
+    return "Serving %s. Health and metrics: http://%s:%d%nClients add: --bootstrapServers=%s --schemaRegistry=%s --artifactStore=%s"
+        .formatted(
+            services.isEmpty()
+                ? "no service"
+                : services.stream().sorted().map(Service::label).collect(Collectors.joining(", ")),
+            flags.host,
+            http.getAddress().getPort(),
+            address.bootstrapServers(),
+            RegistryClient.withoutCredentials(address.schemaRegistry()),
+            flags.place.storeLocation());
+  }
+
+  private Builders launchBuilders(DataFolder data) {
+    return parts.add(
+        Builders.launch(
+            Backends.builders(
+                flags.backend, flags.backendSetup(), flags.maxWorkers, data.scratch())));
+  }
+
+  private void startServices(
+      Cluster cluster, ArtifactStore store, Validators validators, @Nullable Builders builders)
+      throws IOException {
+    if (services.contains(Service.ROUTE_EXPANDER)) {
+      health.put(
+          Service.ROUTE_EXPANDER.label(),
+          parts.add(
+                  ExpanderService.start(
+                      cluster, store, new ExpanderService.Config(flags.maxJobs, true), meters))
+              ::healthy);
+    }
+    if (services.contains(Service.SELECTOR)) {
+      Path state = Files.createTempDirectory("routetuner-selector");
+      parts.add(() -> SafeFiles.deleteTree(state));
+      health.put(
+          Service.SELECTOR.label(),
+          parts.add(SelectorService.start(cluster, store, state, true, meters))::healthy);
+    }
+    if (builders != null) {
+      drains.add(parts.add(BuilderService.start(cluster, store, builders, meters))::drain);
+    }
+    if (services.contains(Service.ACCURACY_VALIDATOR)) {
+      drains.add(
+          parts.add(
+                  ValidatorService.start(
+                      cluster,
+                      store,
+                      validators,
+                      Duration.ofSeconds(flags.validatorTimeOut),
+                      LocalPipeline.validatorSlots(),
+                      meters))
+              ::drain);
+    }
+  }
+
+  private Optional<String> trouble() {
+    return Optional.ofNullable(notReady)
+        .or(
+            () ->
+                health.entrySet().stream()
+                    .filter(each -> !each.getValue().getAsBoolean())
+                    .map(each -> each.getKey() + " is not running")
+                    .findFirst());
+  }
+
+  /** Builders go first, so that the validator is still there for their last builds. */
+  private void drain() {
+    LOG.info("Finishing the work in hand, for up to {} s.", flags.drainTimeOut);
+    Thread draining = new Thread(() -> drains.forEach(Runnable::run), "drain");
+    draining.start();
+    try {
+      draining.join(Math.max(1, flags.drainTimeOut * 1000L));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    draining.interrupt();
+  }
+}

@@ -1,0 +1,70 @@
+package dev.routetuner.ops.tune;
+
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.artifact.SafeFiles;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.job.JobStatus;
+import dev.routetuner.common.result.JobResult;
+import dev.routetuner.ops.command.ExitCode;
+import dev.routetuner.ops.display.ResultTable;
+import dev.routetuner.ops.display.Terminal;
+import dev.routetuner.ops.options.TuneOptions;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Path;
+
+/** Hands a job's result to the user: the files, the table and the exit code. */
+final class Delivery {
+  private Delivery() {}
+
+  static int deliver(
+      Invocation job, JobState state, JobResult result, ArtifactStore store, Terminal terminal)
+      throws IOException {
+    if (state.stage() == JobStatus.Stage.REJECTED) {
+      throw new BadRequestException(String.valueOf(result.message()));
+    }
+    if (state.accepted() != null) {
+      ResultTable.print(result, terminal.out());
+      save(job.options(), result, store, terminal.out());
+    }
+    if (state.stage() == JobStatus.Stage.FAILED) {
+      throw new MachineException(
+          "The job failed: "
+              + result.message()
+              + "."
+              + (job.options().cluster() == null ? job.hint() : ""));
+    }
+    if (!state.stage().ended()) {
+      terminal
+          .err()
+          .println(
+              (job.options().cluster() == null
+                      ? "The job is suspended."
+                      : "Job " + job.jobId() + " goes on in the cluster.")
+                  + job.hint());
+    } else if (state.cutShort() && job.options().cluster() == null) {
+      terminal.err().println("Not every route was tried." + job.hint());
+    }
+    return ExitCode.of(result);
+  }
+
+  private static void save(
+      TuneOptions options, JobResult result, ArtifactStore store, PrintStream out)
+      throws IOException {
+    JobResult.Winner winner = result.winner();
+    Path engine = options.saveEngine();
+    if (winner != null && engine != null) {
+      store.scope(result.jobId(), winner.candidateId()).export(winner.engine(), engine);
+      out.println("Engine: " + engine);
+    } else if (winner != null) {
+      out.println("The engine was not saved. Add --saveEngine=FILE to keep it.");
+    }
+    Path export = options.exportResult();
+    if (export != null) {
+      SafeFiles.writeAtomically(export, stream -> stream.write(result.toJson()));
+      out.println("Result: " + export);
+    }
+  }
+}

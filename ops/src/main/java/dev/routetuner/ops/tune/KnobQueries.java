@@ -1,0 +1,135 @@
+package dev.routetuner.ops.tune;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.routetuner.builder.backend.BackendSetup;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.pool.PoolEvent;
+import dev.routetuner.common.request.PoolChoice;
+import dev.routetuner.common.request.Search;
+import dev.routetuner.common.route.Axis;
+import dev.routetuner.common.route.Expansion;
+import dev.routetuner.common.route.Expression;
+import dev.routetuner.common.route.Knob;
+import dev.routetuner.common.route.KnobCatalog;
+import dev.routetuner.common.route.KnobDatabase;
+import dev.routetuner.common.route.Route;
+import dev.routetuner.common.route.SearchMode;
+import dev.routetuner.expander.search.SearchCheck;
+import dev.routetuner.ops.command.ExitCode;
+import dev.routetuner.ops.command.Installation;
+import dev.routetuner.ops.display.Terminal;
+import dev.routetuner.ops.files.DataFolder;
+import dev.routetuner.ops.options.TuneOptions;
+import dev.routetuner.ops.pipeline.Backends;
+import java.io.BufferedWriter;
+import java.io.IOException;
+import java.io.OutputStreamWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** {@code --dryRun} and {@code --helpBuildRoute}, which need no model and no broker. */
+final class KnobQueries {
+  private KnobQueries() {}
+
+  static int dryRun(TuneOptions options, Terminal terminal) throws IOException {
+    Search search = options.search();
+    KnobDatabase database = atHand(options);
+    Set<String> known = database.knobs().stream().map(Knob::name).collect(Collectors.toSet());
+    if (!search.expression().isEmpty()
+        && !known.containsAll(Expression.knobNames(search.expression()))) {
+      database = fromLibrary(options).orElse(database);
+    }
+    List<Route> routes =
+        Expansion.of(SearchMode.parse(search.mode()), check(options, database)).routes();
+    terminal.err().println(routes.size() + (routes.size() == 1 ? " route" : " routes"));
+    BufferedWriter out = new BufferedWriter(new OutputStreamWriter(terminal.out(), UTF_8));
+    for (int i = 0; i < routes.size(); i++) {
+      out.append('[')
+          .append(String.valueOf(i))
+          .append("]:")
+          .append(routes.get(i).toString())
+          .append('\n');
+    }
+    out.flush();
+    return ExitCode.OK;
+  }
+
+  static int describe(TuneOptions options, String knob, Terminal terminal) throws IOException {
+    Optional<KnobDatabase> installed = fromLibrary(options);
+    if (installed.isEmpty() && needsLibrary(options)) {
+      terminal.note("TensorRT is not usable here, so these are the knobs that TensorRT 10.6 has.");
+    }
+    KnobDatabase database = installed.isPresent() ? installed.get() : atHand(options);
+    terminal.out().println((knob.isEmpty() ? database : database.only(knob)).toJson().strip());
+    return ExitCode.OK;
+  }
+
+  /** Refuses a wrong search at once, as far as that can be done without starting a library. */
+  static void precheck(TuneOptions options) {
+    if (!needsLibrary(options)) {
+      check(options, atHand(options));
+    } else if (!options.search().expression().isEmpty()) {
+      Expression.knobNames(options.search().expression());
+    }
+  }
+
+  private static List<Axis> check(TuneOptions options, KnobDatabase database) {
+    return SearchCheck.check(
+        options.search(),
+        options.builderOptions(null),
+        options.poolChoice().backend(),
+        database.knobs());
+  }
+
+  private static boolean needsLibrary(TuneOptions options) {
+    return options.knobDatabase() == null
+        && options.poolChoice().backend().equals(PoolChoice.TENSORRT);
+  }
+
+  private static Optional<KnobDatabase> fromLibrary(TuneOptions options) throws IOException {
+    if (!needsLibrary(options)) {
+      return Optional.empty();
+    }
+    BackendSetup setup = LocalJob.backendSetup(options, DataFolder.of(options.dataDir()));
+    if (Backends.survey(PoolChoice.TENSORRT, setup).problem() != null) {
+      return Optional.empty();
+    }
+    PoolEvent.PoolOffer offer = Backends.offers(PoolChoice.TENSORRT, setup).get(0);
+    return Optional.of(new KnobDatabase(offer.tunerVersion(), offer.knobs()));
+  }
+
+  /** The knobs of {@code --knobDatabase}, or those that routetuner ships. */
+  private static KnobDatabase atHand(TuneOptions options) {
+    Path file = options.knobDatabase();
+    boolean tensorrt = options.poolChoice().backend().equals(PoolChoice.TENSORRT);
+    KnobDatabase database =
+        file != null
+            ? read(file)
+            : new KnobDatabase(
+                "routetuner " + Installation.version(),
+                tensorrt ? KnobCatalog.tensorrt10() : KnobCatalog.onnxRuntime());
+    Map<String, Knob> knobs = new LinkedHashMap<>();
+    database.knobs().forEach(knob -> knobs.put(knob.name(), knob));
+    if (tensorrt) {
+      KnobCatalog.builderSettings().forEach(knob -> knobs.putIfAbsent(knob.name(), knob));
+    }
+    return new KnobDatabase(database.tunerVersion(), List.copyOf(knobs.values()));
+  }
+
+  private static KnobDatabase read(Path file) {
+    try {
+      return KnobDatabase.parse(Files.readString(file));
+    } catch (IOException | BadRequestException e) {
+      throw new BadRequestException(
+          "Cannot use --knobDatabase=%s: %s".formatted(file, Errors.describe(e)), e);
+    }
+  }
+}

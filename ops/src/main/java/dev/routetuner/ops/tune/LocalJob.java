@@ -1,0 +1,179 @@
+package dev.routetuner.ops.tune;
+
+import dev.routetuner.builder.backend.BackendSetup;
+import dev.routetuner.builder.service.BuilderConfig;
+import dev.routetuner.builder.service.Builders;
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.artifact.FolderStore;
+import dev.routetuner.common.artifact.SafeFiles;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.Topics;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.Request;
+import dev.routetuner.common.result.JobResult;
+import dev.routetuner.expander.drive.Retention;
+import dev.routetuner.expander.workload.WorkloadResolver;
+import dev.routetuner.ops.command.StopSignal;
+import dev.routetuner.ops.display.Terminal;
+import dev.routetuner.ops.files.DataFolder;
+import dev.routetuner.ops.files.JobLogFile;
+import dev.routetuner.ops.options.TuneOptions;
+import dev.routetuner.ops.pipeline.Backends;
+import dev.routetuner.ops.pipeline.LocalPipeline;
+import dev.routetuner.ops.pipeline.Parts;
+import dev.routetuner.validator.Validators;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Runs one job on a pipeline in this process, and keeps its log in the data folder. */
+final class LocalJob {
+  /** How long Ctrl-C may take to save an engine of many gigabytes. */
+  static final Duration SAVING_TIME = Duration.ofMinutes(2);
+
+  private final Invocation job;
+  private final TuneOptions options;
+  private final Terminal terminal;
+  private final DataFolder data;
+  private final ArtifactStore store;
+
+  LocalJob(Invocation job, Terminal terminal) {
+    this.job = job;
+    this.options = job.options();
+    this.terminal = terminal;
+    this.data = job.data().create();
+    this.store = new FolderStore(data.artifacts());
+  }
+
+  /** Like trtexec, a job uses the first GPU unless it is told otherwise. */
+  static BackendSetup backendSetup(TuneOptions options, DataFolder data) {
+    return new BackendSetup(
+        options.tensorrtHome(),
+        options.devices().isEmpty() ? List.of(0) : options.devices(),
+        data.caches(),
+        options.timingCacheFile(),
+        options.staticPlugins(),
+        options.dynamicPlugins());
+  }
+
+  int run() throws IOException {
+    Path scratch = data.job(job.jobId()).resolve("scratch");
+    BuilderConfig config =
+        Backends.builders(
+            options.poolChoice().backend(),
+            backendSetup(options, data),
+            options.maxWorkers(),
+            scratch.resolve("builds"));
+    Map<String, String> commands = new LinkedHashMap<>();
+    options.validatorCommands().forEach((name, program) -> commands.put(name, program.toString()));
+    Validators validators = Validators.install(options.validatorFolder(), commands);
+    validators.check(options.accuracy());
+    JobSpec spec = RequestFiles.store(options, store);
+    // The expander checks this too, but a mistake should not have to wait for a broker.
+    WorkloadResolver.resolve(spec, store);
+    try (StopSignal stop = new StopSignal(SAVING_TIME);
+        Parts parts = new Parts()) {
+      parts.add(lock());
+      List<JobEvent> history = history(spec);
+      JobState state = JobState.fold(job.jobId(), history);
+      SafeFiles.deleteTree(scratch);
+      parts.add(() -> SafeFiles.deleteTree(scratch));
+      Builders builders = parts.add(Builders.launch(config));
+      if (state.accepted() != null) {
+        Differences.requireSame(state.accepted().pool(), builders.offers().get(0).pool());
+      }
+      JobLogFile log = parts.add(JobLogFile.start(data.jobLog(job.jobId()), history));
+      Watch watch = new Watch(job, store, state, log::append, terminal);
+      JobResult result;
+      if (state.stage().ended()) {
+        terminal.note("Job " + job.jobId() + " had ended; its result is exported again.");
+        result = watch.conclude();
+      } else {
+        Cluster cluster =
+            LocalPipeline.start(
+                parts,
+                scratch,
+                store,
+                new LocalPipeline.Staff(builders, validators, options.validatorTimeOut()),
+                history);
+        if (history.isEmpty()) {
+          cluster.sendAndWait(Topics.REQUESTS, job.jobId(), new Request(job.jobId(), spec));
+        }
+        result = watch.follow(cluster, history.size(), stop);
+      }
+      if (state.stage().ended()) {
+        Retention.sweep(state, store);
+      }
+      return Delivery.deliver(job, state, result, store, terminal);
+    }
+  }
+
+  private FileChannel lock() throws IOException {
+    Path folder = Files.createDirectories(data.job(job.jobId()));
+    FileChannel channel =
+        FileChannel.open(
+            folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+    if (channel.tryLock() == null) {
+      channel.close();
+      throw new BadRequestException(
+          "Job " + job.jobId() + " is running in another process. Wait for it, or stop it first.");
+    }
+    return channel;
+  }
+
+  /** The log to go on from, which is empty for a new job. */
+  private List<JobEvent> history(JobSpec spec) throws IOException {
+    Path file = data.jobLog(job.jobId());
+    List<JobEvent> events = Files.exists(file) ? JobLogFile.read(file) : List.of();
+    JobState before = JobState.fold(job.jobId(), events);
+    if (!job.resumed()) {
+      if (before.entries().first() != null) {
+        throw new BadRequestException(
+            "Job %s exists in %s. Choose another --jobId, or use --continue to go on with it."
+                .formatted(job.jobId(), data.root()));
+      }
+      return List.of();
+    }
+    if (before.spec() == null) {
+      throw new BadRequestException(
+          "Cannot continue: the job's log %s is gone. Run the job's own command again."
+              .formatted(file));
+    }
+    Differences.requireSame(before.spec(), spec);
+    if (before.stage().ended() && !before.cutShort()) {
+      return events;
+    }
+    terminal.note(
+        "Continuing job %s with %d of %d routes done."
+            .formatted(
+                job.jobId(), before.entries().settled().size(), before.entries().all().size()));
+    // The search goes on, so an end that a deadline or a failure forced is taken back.
+    Stream<JobEvent> kept =
+        events.stream()
+            .filter(
+                event ->
+                    !(event.fact() instanceof Fact.Finished)
+                        && !(before.deadlineReached() && followsFromDeadline(event.fact())));
+    return Stream.concat(
+            kept,
+            Stream.of(new JobEvent(job.jobId(), System.currentTimeMillis(), new Fact.Resumed())))
+        .toList();
+  }
+
+  private static boolean followsFromDeadline(Fact fact) {
+    return fact instanceof Fact.DeadlineReached
+        || fact instanceof Fact.FinalPlanned
+        || fact instanceof Fact.FinalTimed;
+  }
+}

@@ -1,0 +1,57 @@
+package dev.routetuner.ops.tune;
+
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.ClusterAddress;
+import dev.routetuner.common.kafka.Topics;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.Request;
+import dev.routetuner.common.result.JobResult;
+import dev.routetuner.ops.command.StopSignal;
+import dev.routetuner.ops.display.Terminal;
+import dev.routetuner.ops.options.ClusterChoice;
+import dev.routetuner.ops.pipeline.Connections;
+import java.io.IOException;
+
+/** Sends one job to a running cluster and follows it. Leaving does not stop the job. */
+final class RemoteJob {
+  private final Invocation job;
+  private final ClusterChoice choice;
+  private final Terminal terminal;
+
+  RemoteJob(Invocation job, ClusterChoice choice, Terminal terminal) {
+    this.job = job;
+    this.choice = choice;
+    this.terminal = terminal;
+  }
+
+  int run() throws IOException {
+    ClusterAddress address =
+        Connections.address(
+            choice.bootstrapServers(), choice.schemaRegistry(), choice.clientConfig());
+    ArtifactStore store = Connections.store(choice.artifactStore(), job.data());
+    JobSpec spec = RequestFiles.store(job.options(), store);
+    try (StopSignal stop = new StopSignal(LocalJob.SAVING_TIME);
+        Cluster cluster = Cluster.connect(address)) {
+      JobSpec known = JobState.fold(job.jobId(), Connections.log(cluster, job.jobId())).spec();
+      if (known == null && job.resumed()) {
+        throw new BadRequestException(
+            "Cannot continue: the cluster has no job " + job.jobId() + ".");
+      }
+      if (known == null) {
+        cluster.sendAndWait(Topics.REQUESTS, job.jobId(), new Request(job.jobId(), spec));
+      } else if (job.resumed()) {
+        Differences.requireSame(known, spec);
+      } else if (!known.equals(spec)) {
+        throw new BadRequestException(
+            "The cluster has another job named " + job.jobId() + ". Choose another --jobId.");
+      }
+      JobState state = new JobState(job.jobId());
+      JobResult result =
+          new Watch(job, store, state, event -> {}, terminal).follow(cluster, 0, stop);
+      return Delivery.deliver(job, state, result, store, terminal);
+    }
+  }
+}

@@ -1,0 +1,92 @@
+package dev.routetuner.ops.tune;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.onnx.ModelFiles;
+import dev.routetuner.common.onnx.ModelSignature;
+import dev.routetuner.common.request.BuilderOptions;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.Pair;
+import dev.routetuner.ops.input.PairLoader;
+import dev.routetuner.ops.options.TuneOptions;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The files that a {@code tune} line reads. */
+final class RequestFiles {
+  private RequestFiles() {}
+
+  /** Checks the files, copies them into the store, and returns the request that names them. */
+  static JobSpec store(TuneOptions options, ArtifactStore store) throws IOException {
+    KnobQueries.precheck(options);
+    Path onnx = requireNonNull(options.onnx());
+    ModelSignature signature = ModelSignature.read(onnx);
+    Path calib = options.calib();
+    if (calib != null && !Files.isRegularFile(calib)) {
+      throw new BadRequestException(
+          "--calib=" + calib + " is no file. It must name an existing calibration cache.");
+    }
+    BuilderOptions builder = options.builderOptions(calib == null ? null : store.put(calib));
+    boolean allowNan = options.accuracy().allowMatchingNan();
+    Path testData = options.loadTestData();
+    List<Pair> pairs =
+        testData != null
+            ? PairLoader.loadTestData(testData, signature, allowNan, store)
+            : PairLoader.load(
+                signature,
+                options.shapes(),
+                options.pairs(),
+                builder.inputFormats(),
+                builder.outputFormats(),
+                allowNan,
+                store);
+    return new JobSpec(
+        ModelFiles.store(onnx, store),
+        options.poolChoice(),
+        options.search(),
+        options.shapes(),
+        pairs,
+        options.accuracy(),
+        options.timing(),
+        builder,
+        options.seed(),
+        options.buildTimeOutSeconds(),
+        options.saveAllEngines());
+  }
+
+  /** Every file that the job reads, none of which it may overwrite. */
+  static List<Path> read(TuneOptions options) throws IOException {
+    Path onnx = requireNonNull(options.onnx());
+    Path testData = options.loadTestData();
+    List<Path> files = new ArrayList<>(List.of(onnx));
+    files.addAll(ModelFiles.weightFiles(onnx).values());
+    files.addAll(
+        testData != null
+            ? PairLoader.testDataFiles(testData)
+            : PairLoader.files(ModelSignature.read(onnx), options.pairs()));
+    for (Path other : Arrays.asList(options.calib(), options.routeFile(), options.knobDatabase())) {
+      if (other != null) {
+        files.add(other);
+      }
+    }
+    return files;
+  }
+
+  /** The paths that a cache file's header names. */
+  static Map<String, Path> forHeader(TuneOptions options) {
+    Map<String, Path> files = new LinkedHashMap<>();
+    files.put("onnx", requireNonNull(options.onnx()));
+    Optional.ofNullable(options.saveEngine()).ifPresent(path -> files.put("save_engine", path));
+    Optional.ofNullable(options.exportResult()).ifPresent(path -> files.put("export_result", path));
+    return files;
+  }
+}

@@ -1,0 +1,82 @@
+package dev.routetuner.ops;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+
+import com.tngtech.archunit.ArchConfiguration;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+  private static final JavaClasses PRODUCT = importProduct();
+
+  private static JavaClasses importProduct() {
+    ArchConfiguration.get().setResolveMissingDependenciesFromClassPath(false);
+    return new ClassFileImporter()
+        .withImportOption(
+            location -> !location.contains("test-classes") && !location.contains("-tests.jar"))
+        .importPackages("dev.routetuner");
+  }
+
+  @Test
+  void noServiceImportsAnother() {
+    layeredArchitecture()
+        .consideringOnlyDependenciesInLayers()
+        .layer("schemas")
+        .definedBy("dev.routetuner.schemas..")
+        .layer("common")
+        .definedBy("dev.routetuner.common..")
+        .layer("expander")
+        .definedBy("dev.routetuner.expander..")
+        .layer("builder")
+        .definedBy("dev.routetuner.builder..")
+        .layer("validator")
+        .definedBy("dev.routetuner.validator..")
+        .layer("selector")
+        .definedBy("dev.routetuner.selector..")
+        .layer("ops")
+        .definedBy("dev.routetuner.ops..")
+        .whereLayer("schemas")
+        .mayOnlyBeAccessedByLayers("common")
+        .whereLayer("expander")
+        .mayOnlyBeAccessedByLayers("ops")
+        .whereLayer("builder")
+        .mayOnlyBeAccessedByLayers("ops")
+        .whereLayer("validator")
+        .mayOnlyBeAccessedByLayers("ops")
+        .whereLayer("selector")
+        .mayOnlyBeAccessedByLayers("ops")
+        .whereLayer("ops")
+        .mayNotBeAccessedByAnyLayer()
+        .check(PRODUCT);
+  }
+
+  @Test
+  void theFoldAndTheStrategiesKnowNoClockNoFileAndNoKafka() {
+    noClasses()
+        .that()
+        .resideInAnyPackage("dev.routetuner.common.job..", "dev.routetuner.expander.search..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(
+            "java.time..", "java.nio.file..", "org.apache.kafka..", "dev.routetuner.common.kafka..")
+        .orShould()
+        .callMethod(System.class, "currentTimeMillis")
+        .orShould()
+        .callMethod(System.class, "nanoTime")
+        .check(PRODUCT);
+  }
+
+  @Test
+  void inferenceLibrariesStayInTheirBackEnds() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackages(
+            "dev.routetuner.builder.tensorrt..", "dev.routetuner.builder.onnxruntime..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("org.bytedeco..", "ai.onnxruntime..")
+        .check(PRODUCT);
+  }
+}

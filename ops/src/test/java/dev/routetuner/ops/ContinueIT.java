@@ -1,0 +1,146 @@
+package dev.routetuner.ops;
+
+import static dev.routetuner.ops.testing.Product.line;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.result.JobResult;
+import dev.routetuner.common.result.Results;
+import dev.routetuner.common.testing.SharedData;
+import dev.routetuner.common.testing.TestModels;
+import dev.routetuner.ops.files.JobLogFile;
+import dev.routetuner.ops.testing.Product;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Jobs that stop early, in each of the ways that they can, and go on. */
+class ContinueIT {
+  private static final String SLOW =
+      TuneIT.MLP.replace("--duration=0", "--duration=0.4")
+          + TuneIT.CHECKED
+          + " --jobId=job --tuningSearch=full --tuneBuildRouteFile=routes.txt";
+  private static final String[] CONTINUE = line("--continue --tuningCacheFile=c.jsonl");
+
+  @TempDir Path folder;
+  private Product product;
+
+  @BeforeEach
+  void writeJob() throws IOException {
+    product = Product.in(folder).withMlp();
+    Files.writeString(
+        product.file("routes.txt"), "-arena=[on|off]\n-spinning=[on|off]\n-threads=[0|1]\n");
+  }
+
+  @Test
+  void ctrlCKeepsTheBestSoFarAndAKillLosesNoRow() throws Exception {
+    try (Product.Running running = product.start(line(SLOW)).awaitErr("[2/8]")) {
+      List<ProcessHandle> workers = running.process().descendants().toList();
+      running.pressCtrlC();
+
+      assertThat(running.end().assertExit(130).err()).contains("suspended", "--continue");
+      assertThat(workers).isNotEmpty().noneMatch(ProcessHandle::isAlive);
+    }
+    JobResult suspended = product.result("r.json");
+    assertThat(suspended.verdict()).isEqualTo("unconfirmed");
+    assertThat(suspended.speedup()).isNull();
+    assertThat(Artifact.of(product.file("m.plan"))).isEqualTo(suspended.winner().engine());
+
+    Files.delete(product.file("routes.txt"));
+    try (Product.Running running = product.start(CONTINUE).awaitErr("[6/8]")) {
+      List<ProcessHandle> workers = running.process().descendants().toList();
+      running.process().destroyForcibly();
+      await().until(() -> workers.stream().allMatch(worker -> worker.info().command().isEmpty()));
+    }
+    String beforeKill = Files.readString(product.file("c.jsonl"));
+    Files.writeString(product.file("c.jsonl"), beforeKill.substring(0, beforeKill.length() - 20));
+    List<JobEvent> logBeforeKill = JobLogFile.read(product.data().jobLog("job"));
+
+    Files.move(product.file("x.bin"), product.file("x.good"));
+    TestModels.writeFloats(product.file("x.bin"), TestModels.random(64, 8));
+    assertThat(product.run(CONTINUE).assertExit(2).err())
+        .contains("the input 'x' of pair 0 has changed");
+    Files.move(product.file("x.good"), product.file("x.bin"), StandardCopyOption.REPLACE_EXISTING);
+
+    product.run(CONTINUE).assertExit(0);
+
+    assertThat(Files.readString(product.file("c.jsonl"))).startsWith(beforeKill);
+    assertComplete();
+    List<JobEvent> log = JobLogFile.read(product.data().jobLog("job"));
+    assertThat(log).startsWith(logBeforeKill.toArray(JobEvent[]::new));
+    assertThat(log).filteredOn(event -> event.fact() instanceof Fact.Judged).hasSize(8);
+    assertThat(Results.of(JobState.fold("job", log))).isEqualTo(product.result("r.json"));
+
+    String finished = Files.readString(product.file("c.jsonl"));
+    Files.delete(product.file("m.plan"));
+    Product elsewhere =
+        new Product(product.home(), Files.createDirectory(folder.resolve("elsewhere")));
+    assertThat(elsewhere.run("--continue", "--tuningCacheFile=../c.jsonl").assertExit(0).err())
+        .contains("exported again");
+    assertThat(product.file("c.jsonl")).hasContent(finished);
+    assertComplete();
+  }
+
+  @Test
+  void aTimeOutEndsWithTheBestSoFarAndTheSearchCanGoOn() throws Exception {
+    Files.writeString(
+        product.file("routes.txt"),
+        "-arena=[on|off]\n-spinning=[on|off]\n-threads=[0|1]\n-mem_pattern=[on|off]");
+
+    Product.Ended first = product.run(line(SLOW + " --tuningTimeOut=2")).assertExit(0);
+    int rows = product.rows("c.jsonl").size();
+    assertThat(rows).isBetween(1, 15);
+    assertThat(first.out()).contains("--tuningTimeOut");
+    assertThat(product.result("r.json").speedup()).isNotNull();
+
+    product.run(CONTINUE).assertExit(0);
+    assertThat(product.rows("c.jsonl"))
+        .hasSizeGreaterThan(rows)
+        .extracting(row -> row.get("iter").asInt())
+        .doesNotHaveDuplicates();
+  }
+
+  @Test
+  void aCacheFileOfTrtexecsIsMeasuredAfreshIntoANewOne() throws Exception {
+    List<String> lines =
+        new ArrayList<>(Files.readAllLines(SharedData.file("trtexec/tuning-cache-crashed.jsonl")));
+    ObjectNode header = (ObjectNode) new ObjectMapper().readTree(lines.get(0));
+    Stream.of(line("trtexec " + TuneIT.MLP + " --tuneBuildRoutes=-arena=[on|off]"))
+        .forEach(header.putArray("argv")::add);
+    lines.set(0, header.toString());
+    Files.write(product.file("c.jsonl"), lines);
+
+    assertThat(product.run(CONTINUE).assertExit(0).err())
+        .contains("written by trtexec", "afresh", "c.routetuner.jsonl");
+
+    assertThat(Files.readAllLines(product.file("c.jsonl"))).isEqualTo(lines);
+    assertThat(product.rows("c.routetuner.jsonl"))
+        .extracting(row -> row.get("outcome").asText())
+        .containsExactly("valid", "valid");
+  }
+
+  private void assertComplete() throws IOException {
+    assertThat(product.rows("c.jsonl"))
+        .extracting(row -> row.get("iter").asInt())
+        .containsExactly(0, 1, 2, 3, 4, 5, 6, 7);
+    assertThat(product.rows("c.jsonl"))
+        .extracting(row -> row.get("outcome").asText())
+        .containsOnly("valid");
+    assertThat(product.result("r.json").verdict()).isIn("improved", "default-kept");
+    assertThat(Artifact.of(product.file("m.plan")))
+        .isEqualTo(product.result("r.json").winner().engine());
+  }
+}

@@ -1,0 +1,122 @@
+package dev.routetuner.ops;
+
+import static dev.routetuner.ops.testing.Product.line;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.request.PoolChoice;
+import dev.routetuner.common.result.JobResult;
+import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.testing.TestModels;
+import dev.routetuner.ops.files.DataFolder;
+import dev.routetuner.ops.pipeline.Backends;
+import dev.routetuner.ops.testing.Product;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Whole jobs on TensorRT. They are skipped where it is not usable. */
+@Tag("gpu")
+class GpuIT {
+  private static final String QUICK =
+      "--onnx=m.onnx --duration=0.1 --maxWorkers=2 --saveEngine=m.plan --tuningCacheFile=c.jsonl --exportResult=r.json";
+  private static final String CLOSE = " --accuracyAlgorithm=cos --accuracyThreshold=1e-4";
+
+  @TempDir Path folder;
+  private Product product;
+
+  @BeforeEach
+  void needTensorRt() throws IOException {
+    String problem =
+        Backends.survey(PoolChoice.TENSORRT, Backends.plain(null, DataFolder.of(folder))).problem();
+    assumeTrue(problem == null, problem);
+    product = Product.in(folder).withMlp();
+  }
+
+  @Test
+  void mixedSearchesADynamicProfileAgainstTwoPairs() throws Exception {
+    TestModels.dynamicMlp(product.file("m.onnx"));
+    float[] four = TestModels.random(4 * 64, 3);
+    TestModels.writeFloats(product.file("x4.bin"), four);
+    TestModels.writeFloats(product.file("y4.bin"), TestModels.mlpOutput(four));
+
+    product
+        .run(
+            line(
+                QUICK
+                    + CLOSE
+                    + " --tuningSearch=mixed --minShapes=x:1x64 --optShapes=x:4x64 --maxShapes=x:8x64 --refPair=0 --loadInputs=x:x.bin --loadRefOutputs=y:y.bin --refPair=1 --loadInputs=x:x4.bin --loadRefOutputs=y:y4.bin",
+                "--tuneBuildRoutes=-kgen:tiling=[0|2] -fc_lowering=[on|off] -builder:tf32=[on|off]"))
+        .assertExit(0);
+
+    JobResult result = product.result("r.json");
+    assertThat(result.candidates())
+        .hasSizeGreaterThanOrEqualTo(4)
+        .extracting(JobResult.Row::outcome)
+        .containsOnly("valid");
+    assertThat(result.winner().outputs())
+        .extracting(outputs -> outputs.get(0).shape())
+        .containsExactly(List.of(1L, 16L), List.of(4L, 16L));
+    assertThat(result.setting().timingBoundary()).contains("CUDA graph launch");
+    assertThat(result.warnings()).anyMatch(warning -> warning.contains("8x64"));
+  }
+
+  @Test
+  void aDataDependentShapeIsTimedWithoutACudaGraph() throws Exception {
+    TestModels.nonZero(product.file("m.onnx"));
+    TestModels.writeFloats(product.file("x.bin"), 1, 0, 2, 0, 0, 3, 0, 0);
+
+    product
+        .run(
+            line(
+                QUICK
+                    + " --loadInputs=x:x.bin --accuracyThreshold=0 --noFingerprints --tuneBuildRoutes=-copy_ppg=[on|off]"))
+        .assertExit(0);
+
+    JobResult result = product.result("r.json");
+    assertThat(result.winner().outputs().get(0).get(0).shape()).containsExactly(2L, 3L);
+    assertThat(result.candidates())
+        .extracting(row -> row.latency().cudaGraph())
+        .containsExactly(false, false);
+  }
+
+  @Test
+  void fp16TakesAndGivesHalves() throws Exception {
+    product
+        .run(
+            line(
+                QUICK
+                    + CLOSE
+                    + " --fp16 --inputIOFormats=fp16:chw --outputIOFormats=fp16:chw --builderOptimizationLevel=1"))
+        .assertExit(0);
+
+    JobResult.Winner winner = product.result("r.json").winner();
+    assertThat(winner.outputs().get(0).get(0).type()).isEqualTo(ElementType.FP16);
+    assertThat(winner.losses().get("y")).isStrictlyBetween(0.0, 1e-4);
+  }
+
+  @Test
+  void aKilledJobGoesOn() throws Exception {
+    String[] job =
+        line(
+            QUICK.replace("0.1", "1") + CLOSE + " --noFingerprints --tuningSearch=full",
+            "--tuneBuildRoutes=-kgen:tiling=[0|1|2] -copy_ppg=[on|off]");
+    product.start(job).awaitErr("[2/6]").close();
+    String before = Files.readString(product.file("c.jsonl"));
+
+    product.run("--continue", "--tuningCacheFile=c.jsonl").assertExit(0);
+
+    assertThat(Files.readString(product.file("c.jsonl"))).startsWith(before);
+    assertThat(product.rows("c.jsonl"))
+        .extracting(row -> row.get("iter").asInt())
+        .containsExactly(0, 1, 2, 3, 4, 5);
+    assertThat(Artifact.of(product.file("m.plan")))
+        .isEqualTo(product.result("r.json").winner().engine());
+  }
+}

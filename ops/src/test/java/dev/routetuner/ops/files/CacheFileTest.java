@@ -1,0 +1,122 @@
+package dev.routetuner.ops.files;
+
+import static dev.routetuner.common.testing.TestJobs.INACCURATE;
+import static dev.routetuner.common.testing.TestJobs.built;
+import static dev.routetuner.common.testing.TestJobs.opening;
+import static dev.routetuner.common.testing.TestJobs.state;
+import static dev.routetuner.common.testing.TestJobs.timed;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.job.Entry;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.testing.SharedData;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.FailureKind;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
+import net.jqwik.api.lifecycle.AfterTry;
+import net.jqwik.api.lifecycle.BeforeTry;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class CacheFileTest {
+  private static final JobState JOB =
+      state(
+          opening("d", "a", "b"),
+          timed("d", 2),
+          List.of(
+              new Fact.Judged("b", new Failure(FailureKind.CRASHED, "säg\n\"fault\""), null),
+              new Fact.Judged("a", built("a"), INACCURATE)));
+  private static final CacheHeader HEADER =
+      new CacheHeader(
+          List.of("--onnx=it's ü.onnx"),
+          "-threads=[1|2]",
+          new CacheHeader.Origin("job", Path.of("/data"), Path.of("/work dir")));
+
+  private Path file;
+
+  @BeforeTry
+  @BeforeEach
+  void write() throws IOException {
+    file = Files.createTempFile("cache", ".jsonl");
+    addRows(CacheFile.create(file, HEADER, JOB, Map.of()));
+  }
+
+  @AfterTry
+  @AfterEach
+  void delete() throws IOException {
+    Files.delete(file);
+  }
+
+  private static void addRows(CacheFile cache) throws IOException {
+    try (cache) {
+      for (Entry entry : JOB.entries().settled()) {
+        cache.add(entry);
+      }
+    }
+  }
+
+  @Test
+  void rowsHaveTrtexecsKeys() throws IOException {
+    assertThat(CacheFile.read(file).header()).isEqualTo(HEADER);
+    assertThat(Files.readAllLines(file).subList(1, 4))
+        .containsExactly(
+            "{\"iter\":0,\"build_route\":\"-threads=0\",\"crash\":false,\"error_message\":\"\",\"accuracy_loss\":{\"y\":0.0},\"gpu_time\":2.0,\"outcome\":\"valid\"}",
+            "{\"iter\":2,\"build_route\":\"-threads=2\",\"crash\":true,\"error_message\":\"säg\\n\\\"fault\\\"\",\"accuracy_loss\":null,\"gpu_time\":null,\"outcome\":\"crashed\"}",
+            "{\"iter\":1,\"build_route\":\"-threads=1\",\"crash\":false,\"error_message\":\"too far off\",\"accuracy_loss\":{\"y\":0.5},\"gpu_time\":null,\"outcome\":\"inaccurate\"}");
+  }
+
+  @Property(seed = "1", tries = 200)
+  void aFileCutAnywhereAfterItsHeaderIsCompletedToTheSameBytes(
+      @ForAll @IntRange(max = 1000) int cut) throws IOException {
+    byte[] whole = Files.readAllBytes(file);
+    int header = Files.readAllLines(file).get(0).getBytes(UTF_8).length;
+    Files.write(file, Arrays.copyOf(whole, header + cut % (whole.length - header + 1)));
+
+    addRows(CacheFile.reopen(file));
+
+    assertThat(file).hasBinaryContent(whole);
+  }
+
+  @Property(seed = "2", tries = 300)
+  void aDamagedFileIsReadOrRefusedByName(
+      @ForAll @IntRange(max = 5000) int position, @ForAll byte value) throws IOException {
+    byte[] bytes = Files.readAllBytes(file);
+    bytes[position % bytes.length] = value;
+    Files.write(file, bytes);
+
+    try {
+      assertThat(CacheFile.read(file).rows()).isNotEmpty();
+    } catch (BadRequestException e) {
+      assertThat(e).hasMessageContaining(file.toString());
+    }
+  }
+
+  @Test
+  void aFileThatWindowsSavedIsRead() throws IOException {
+    Files.writeString(file, "\ufeff" + Files.readString(file).replace("\n", "\r\n") + "\r\n");
+
+    assertThat(CacheFile.read(file).rows()).containsExactlyInAnyOrder(0, 1, 2);
+  }
+
+  @Test
+  void trtexecsOwnFileGivesItsJob() {
+    CacheFile.Contents contents =
+        CacheFile.read(SharedData.file("trtexec/tuning-cache-crashed.jsonl"));
+
+    assertThat(contents.header().origin()).isNull();
+    assertThat(contents.header().arguments()).startsWith("--onnx=/models/minilm.onnx");
+    assertThat(contents.rows()).containsExactlyInAnyOrder(0, 1, 2, 3);
+  }
+}
