@@ -90,6 +90,7 @@ public final class Serve {
   private String start() throws IOException {
     DataFolder data = flags.place.data().create();
     ClusterAddress address = flags.place.cluster();
+    Files.createDirectories(data.artifacts());
     ArtifactStore store = flags.place.store();
     Validators validators = Validators.install(flags.validatorFolder, flags.validatorCommands);
     Builders builders = services.contains(Service.GPU_BUILDER) ? launchBuilders(data) : null;
