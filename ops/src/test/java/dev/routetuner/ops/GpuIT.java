@@ -8,6 +8,8 @@ import dev.routetuner.common.artifact.Artifact;
 import dev.routetuner.common.request.PoolChoice;
 import dev.routetuner.common.result.JobResult;
 import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.tensor.TensorFile;
+import dev.routetuner.common.testing.PluginModels;
 import dev.routetuner.common.testing.TestModels;
 import dev.routetuner.ops.files.DataFolder;
 import dev.routetuner.ops.pipeline.Backends;
@@ -16,6 +18,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -93,12 +97,34 @@ class GpuIT {
             line(
                 QUICK
                     + CLOSE
-                    + " --fp16 --inputIOFormats=fp16:chw --outputIOFormats=fp16:chw --builderOptimizationLevel=1"))
+                    + " --fp16 --inputIOFormats=fp16:chw --outputIOFormats=fp16:chw --builderOptimizationLevel=1 --tuningSearch=fast"))
         .assertExit(0);
 
     JobResult.Winner winner = product.result("r.json").winner();
     assertThat(winner.outputs().get(0).get(0).type()).isEqualTo(ElementType.FP16);
     assertThat(winner.losses().get("y")).isStrictlyBetween(0.0, 1e-4);
+  }
+
+  @Test
+  void aStandardPluginGivesItsKnownAnswer() throws Exception {
+    PluginModels.efficientNms(product.file("m.onnx"));
+    Function<List<TensorFile>, String> named =
+        files ->
+            files.stream()
+                .map(file -> file.name() + ":" + file.path())
+                .collect(Collectors.joining(","));
+
+    product
+        .run(
+            line(
+                QUICK + " --accuracyThreshold=0 --tuningSearch=fast",
+                "--loadInputs=" + named.apply(PluginModels.efficientNmsInputs(folder)),
+                "--loadRefOutputs=" + named.apply(PluginModels.efficientNmsOutputs(folder))))
+        .assertExit(0);
+
+    assertThat(product.result("r.json").winner().losses())
+        .hasSize(4)
+        .allSatisfy((output, loss) -> assertThat(loss).isZero());
   }
 
   @Test

@@ -50,9 +50,9 @@ class MainTest {
           --onnx=@dynamic.onnx                                           ; --shapes=x:
           --onnx=@m.onnx --validator=top-j                               ; top-k
           --onnx=@m.onnx --saveEngine=@no/such/folder/m.plan             ; does not exist
-          --onnx=@m.onnx --saveEngine=@m.onnx                            ; an input of this job
-          --onnx=@m.onnx --saveEngine=@c.jsonl                           ; also named by --saveEngine
-          --onnx=@m.onnx --jobId=../up                                   ; job id
+          --onnx=@m.onnx --loadInputs=x:@x.bin --saveEngine=@x.bin       ; an input of this job
+          --onnx=@m.onnx --saveEngine=@c.jsonl                           ; its own file
+          --onnx=@m.onnx --jobId=../up                                   ; --jobId
           --onnx=@m.onnx --fp16                                          ; --fp16
           """)
   void aWrongRequestIsNamedAndOverwritesNothing(String flags, String named) throws IOException {

@@ -61,12 +61,14 @@ public final class JobLogFile implements Closeable {
     List<JobEvent> events = new ArrayList<>();
     try (InputStream in = new BufferedInputStream(Files.newInputStream(file));
         DataFileStream<GenericRecord> reader = open(file, in)) {
-      while (hasWholeEvent(reader)) {
+      while (reader.hasNext()) {
         events.add(Topics.JOB_LOG.mapper().fromAvro(reader.next()));
       }
-    } catch (AvroRuntimeException | EOFException e) {
-      throw new BadRequestException(
-          "The job log %s is damaged: %s".formatted(file, Errors.describe(e)), e);
+    } catch (AvroRuntimeException e) {
+      if (!(e.getCause() instanceof EOFException)) {
+        throw new BadRequestException(
+            "The job log %s is damaged: %s".formatted(file, Errors.describe(e)), e);
+      }
     }
     return events;
   }
@@ -98,17 +100,6 @@ public final class JobLogFile implements Closeable {
                   .formatted(file, version));
     }
     return reader;
-  }
-
-  private static boolean hasWholeEvent(DataFileStream<GenericRecord> reader) {
-    try {
-      return reader.hasNext();
-    } catch (AvroRuntimeException e) {
-      if (e.getCause() instanceof EOFException) {
-        return false;
-      }
-      throw e;
-    }
   }
 
   private static DataFileWriter<GenericRecord> newWriter() {

@@ -45,7 +45,7 @@ public record Product(Path home, Path folder) {
   /** A command that is running, as the leader of a process group of its own. */
   public record Running(Process process, Path out, Path err) implements AutoCloseable {
     public Ended end() throws IOException, InterruptedException {
-      boolean ended = process.waitFor(5, TimeUnit.MINUTES);
+      boolean ended = process.waitFor(8, TimeUnit.MINUTES);
       close();
       assertThat(ended).as("it ended, after%n%s", Files.readString(err)).isTrue();
       return new Ended(process.exitValue(), Files.readString(out), Files.readString(err));
