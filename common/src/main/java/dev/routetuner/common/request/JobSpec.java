@@ -1,11 +1,14 @@
 package dev.routetuner.common.request;
 
+import dev.routetuner.common.tensor.Tensor;
 import java.util.List;
 
 /**
  * A tuning job as it was asked for.
  *
  * @param seed seeds the inputs that are not given
+ * @param calibration samples to calibrate int8 on; empty to use some of the pairs
+ * @param keepOnnx whether each build stores the ONNX file that it rewrote
  */
 public record JobSpec(
     Model model,
@@ -18,8 +21,40 @@ public record JobSpec(
     BuilderOptions builder,
     long seed,
     int buildTimeOutSeconds,
-    boolean keepAllEngines)
+    boolean keepAllEngines,
+    List<List<Tensor>> calibration,
+    boolean keepOnnx)
     implements Action {
+
+  /** A job with no calibration samples, which keeps no ONNX files. */
+  public JobSpec(
+      Model model,
+      PoolChoice pool,
+      Search search,
+      Shapes shapes,
+      List<Pair> pairs,
+      Accuracy accuracy,
+      Timing timing,
+      BuilderOptions builder,
+      long seed,
+      int buildTimeOutSeconds,
+      boolean keepAllEngines) {
+    this(
+        model,
+        pool,
+        search,
+        shapes,
+        pairs,
+        accuracy,
+        timing,
+        builder,
+        seed,
+        buildTimeOutSeconds,
+        keepAllEngines,
+        List.of(),
+        false);
+  }
+
   /** The same job for another pool or accuracy. */
   public JobSpec with(PoolChoice otherPool, Accuracy otherAccuracy) {
     return new JobSpec(
@@ -33,6 +68,8 @@ public record JobSpec(
         builder,
         seed,
         buildTimeOutSeconds,
-        keepAllEngines);
+        keepAllEngines,
+        calibration,
+        keepOnnx);
   }
 }

@@ -91,6 +91,9 @@ public final class Expression {
               .formatted(term.knob(), Errors.suggest(term.knob(), knobs.keySet())));
     }
     for (String value : term.values()) {
+      if (knob.name().equals(PrecisionKnobs.EXCEPT)) {
+        continue;
+      }
       if (knob.values().isEmpty()) {
         checkInteger(term, value);
       } else if (!knob.values().contains(value)) {

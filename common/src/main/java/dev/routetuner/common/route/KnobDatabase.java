@@ -94,8 +94,9 @@ public record KnobDatabase(String tunerVersion, List<Knob> knobs) {
       out.writeStringField("tuner_version", tunerVersion);
       out.writeArrayFieldStart("tuner_options");
       for (Knob knob : knobs) {
+        String open = knob.name().equals(PrecisionKnobs.EXCEPT) ? "ranges" : "int";
         String values =
-            knob.values().isEmpty() ? "int" : "[" + String.join("|", knob.values()) + "]";
+            knob.values().isEmpty() ? open : "[" + String.join("|", knob.values()) + "]";
         out.writeStartObject();
         out.writeStringField("option", knob.name());
         out.writeStringField("allowed_values", knob.name() + "=" + values);

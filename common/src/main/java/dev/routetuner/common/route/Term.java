@@ -81,7 +81,11 @@ record Term(String token, String knob, List<String> values, boolean varies) {
       if (value.contains("...")) {
         throw refuse(token, "an open range cannot be searched. List each value, as in [1|2|4].");
       }
-      if (!VALUE.matcher(value).matches()) {
+      if (knob.equals(PrecisionKnobs.EXCEPT)) {
+        if (NodeRanges.parse(value).isEmpty()) {
+          throw refuse(token, "write none, or nodes' positions and ranges, as in 3,17-20.");
+        }
+      } else if (!VALUE.matcher(value).matches()) {
         throw refuse(token, "write each value as 1 to 64 letters, digits, '_', '.', '+' or '-'.");
       }
       if (!seen.add(value)) {

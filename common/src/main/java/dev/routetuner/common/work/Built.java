@@ -1,8 +1,20 @@
 package dev.routetuner.common.work;
 
+import dev.routetuner.common.request.Model;
 import dev.routetuner.common.tensor.Tensor;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** An engine and its outputs for each pair, all stored in the candidate's scope. */
-public record Built(Engine engine, List<List<Tensor>> outputs, double seconds)
-    implements BuildOutcome {}
+/**
+ * An engine and its outputs for each pair, all stored in the candidate's scope.
+ *
+ * @param rewritten the model that was built, if the route changed it and the request keeps it
+ */
+public record Built(
+    Engine engine, List<List<Tensor>> outputs, double seconds, @Nullable Model rewritten)
+    implements BuildOutcome {
+
+  public Built(Engine engine, List<List<Tensor>> outputs, double seconds) {
+    this(engine, outputs, seconds, null);
+  }
+}

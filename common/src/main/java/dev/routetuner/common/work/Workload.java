@@ -6,6 +6,7 @@ import dev.routetuner.common.request.Model;
 import dev.routetuner.common.request.Pair;
 import dev.routetuner.common.tensor.Tensor;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * An accepted request with nothing left open: every pair has every input.
@@ -19,13 +20,55 @@ public record Workload(
     List<Tensor> timedInputs,
     Accuracy accuracy,
     BuilderOptions builder,
-    int buildTimeOutSeconds) {
+    int buildTimeOutSeconds,
+    List<List<Tensor>> calibration,
+    boolean keepOnnx) {
+
+  /** A workload with no calibration samples, which keeps no ONNX files. */
+  public Workload(
+      Model model,
+      List<Profile> profiles,
+      List<Pair> pairs,
+      List<Tensor> timedInputs,
+      Accuracy accuracy,
+      BuilderOptions builder,
+      int buildTimeOutSeconds) {
+    this(
+        model,
+        profiles,
+        pairs,
+        timedInputs,
+        accuracy,
+        builder,
+        buildTimeOutSeconds,
+        List.of(),
+        false);
+  }
+
   public Workload withAccuracy(Accuracy other) {
     return new Workload(model, profiles, pairs, timedInputs, other, builder, buildTimeOutSeconds);
   }
 
   public Workload withPairs(List<Pair> others) {
     return new Workload(
-        model, profiles, others, timedInputs, accuracy, builder, buildTimeOutSeconds);
+        model,
+        profiles,
+        others,
+        timedInputs,
+        accuracy,
+        builder,
+        buildTimeOutSeconds,
+        calibration,
+        keepOnnx);
+  }
+
+  /** What int8 is calibrated on: the request's samples, or else pairs 0, 2, 4 and so on. */
+  public List<List<Tensor>> calibrationSamples() {
+    return !calibration.isEmpty()
+        ? calibration
+        : IntStream.range(0, pairs.size())
+            .filter(i -> i % 2 == 0)
+            .mapToObj(i -> pairs.get(i).inputs())
+            .toList();
   }
 }

@@ -15,6 +15,7 @@ import dev.routetuner.common.pool.Pool;
 import dev.routetuner.common.pool.PoolEvent;
 import dev.routetuner.common.request.PoolChoice;
 import dev.routetuner.common.route.KnobCatalog;
+import dev.routetuner.common.route.PrecisionKnobs;
 import dev.routetuner.common.work.FailureKind;
 import java.io.IOException;
 import java.io.InputStream;
@@ -24,6 +25,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 import java.util.zip.CheckedInputStream;
@@ -68,7 +70,8 @@ public final class OnnxRuntimeBackend implements Backend {
     return new PoolEvent.PoolOffer(
         Pool.of(PoolChoice.ONNXRUNTIME, Cpu.describe(), Map.of(PoolChoice.ONNXRUNTIME, version)),
         PoolChoice.ONNXRUNTIME + "-" + version,
-        KnobCatalog.onnxRuntime(),
+        Stream.concat(KnobCatalog.onnxRuntime().stream(), PrecisionKnobs.onnxRuntime().stream())
+            .toList(),
         List.of());
   }
 

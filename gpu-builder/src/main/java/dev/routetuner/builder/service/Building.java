@@ -1,14 +1,23 @@
 package dev.routetuner.builder.service;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.routetuner.builder.backend.Backend;
 import dev.routetuner.builder.backend.BackendException;
+import dev.routetuner.builder.precision.Calibration;
+import dev.routetuner.builder.precision.PrecisionChoice;
+import dev.routetuner.builder.precision.PrecisionRewrite;
+import dev.routetuner.builder.precision.Target;
 import dev.routetuner.builder.worker.Deadline;
 import dev.routetuner.builder.worker.Worker;
 import dev.routetuner.common.artifact.Artifact;
 import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.onnx.ModelFiles;
+import dev.routetuner.common.request.PoolChoice;
 import dev.routetuner.common.route.Expression;
+import dev.routetuner.common.route.PrecisionKnobs;
 import dev.routetuner.common.route.Route;
 import dev.routetuner.common.tensor.Tensor;
 import dev.routetuner.common.tensor.TensorFile;
@@ -23,6 +32,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
@@ -30,20 +40,28 @@ import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Builds a route's engine, runs it on every pair, and stores both. */
 final class Building {
   private final Crew crew;
   private final ArtifactStore store;
   private final LocalModels models;
+  private final Calibrating calibrating;
   private final Scratch scratch;
   private final MeterRegistry meters;
 
   Building(
-      Crew crew, ArtifactStore store, LocalModels models, Scratch scratch, MeterRegistry meters) {
+      Crew crew,
+      ArtifactStore store,
+      LocalModels models,
+      Calibrating calibrating,
+      Scratch scratch,
+      MeterRegistry meters) {
     this.crew = crew;
     this.store = store;
     this.models = models;
+    this.calibrating = calibrating;
     this.scratch = scratch;
     this.meters = meters;
   }
@@ -57,15 +75,22 @@ final class Building {
     AtomicLong workerNanos = new AtomicLong();
     BuildOutcome outcome;
     try {
-      Map<String, String> knobs = checked(task.changes());
+      Workload workload = work.workload();
+      Map<String, String> knobs = new LinkedHashMap<>(checked(task.changes(), workload));
+      PrecisionChoice precision = new PrecisionChoice(knobs);
+      knobs.keySet().removeIf(PrecisionKnobs::isPrecision);
+      Calibration ranges = precision.needsCalibration() ? calibrating.of(work) : Calibration.NONE;
       try (Crew.Place place = crew.shared();
           LocalModels.Lease model = models.lease(work);
           Scratch.Folder folder = scratch.newFolder("build")) {
-        Workload workload = work.workload();
+        Path rewritten =
+            PrecisionRewrite.write(
+                    model.file(), precision, target(), ranges, folder.path().resolve("model"))
+                .orElse(null);
         Artifact calibration = workload.builder().calibrationCache();
         Backend.BuildOrder order =
             new Backend.BuildOrder(
-                model.file(),
+                requireNonNullElse(rewritten, model.file()),
                 knobs,
                 workload.profiles(),
                 workload.builder(),
@@ -76,12 +101,12 @@ final class Building {
         try {
           Made made =
               place.workers().use(worker -> make(worker, workload, order, inputs, workerNanos));
-          outcome = keep(made, order.engineFile(), scope.get());
+          outcome = keep(made, order.engineFile(), rewritten, workload.keepOnnx(), scope.get());
         } catch (BackendException e) {
           outcome = scratch.blameFullDisk(Failures.of(e));
         }
       }
-    } catch (IOException | BadRequestException | MachineException e) {
+    } catch (BackendException | IOException | BadRequestException | MachineException e) {
       outcome = Failures.of(e);
     }
     String label = outcome instanceof Failure failure ? failure.kind().label() : "built";
@@ -92,12 +117,17 @@ final class Building {
   }
 
   /** Anyone can write to the topic, and a knob may end up in a worker's environment. */
-  private Map<String, String> checked(String changes) {
+  private Map<String, String> checked(String changes, Workload workload) {
+    PrecisionKnobs.requireStrongTyping(changes, workload.builder().precisions());
     Route route = Route.parse(changes);
     if (!route.isEmpty()) {
       Expression.parse(route.toString(), crew.offer().knobs());
     }
     return route.values();
+  }
+
+  private Target target() {
+    return crew.offer().pool().backend().equals(PoolChoice.TENSORRT) ? Target.TENSORRT : Target.CPU;
   }
 
   private static Made make(
@@ -123,12 +153,18 @@ final class Building {
     }
   }
 
-  private static Built keep(Made made, Path engineFile, ArtifactStore scope) throws IOException {
+  private static Built keep(
+      Made made, Path engineFile, @Nullable Path rewritten, boolean keepOnnx, ArtifactStore scope)
+      throws IOException {
     Artifact file = scope.put(engineFile);
     List<List<Tensor>> outputs = StoredTensors.store(made.outputs(), scope);
     Map<String, String> settings = new TreeMap<>(made.engine().settings());
     StringJoiner identity =
         new StringJoiner("\n").add(made.engine().kernels()).add(settings.toString());
+    if (rewritten != null) {
+      // The names of kernels do not show types, scales or weights. The model's file does.
+      identity.add(Artifact.of(rewritten).digest());
+    }
     outputs.stream()
         .flatMap(List::stream)
         .forEach(
@@ -139,6 +175,7 @@ final class Building {
     return new Built(
         new Engine(file, settings, fingerprint, made.engine().deviceMemoryBytes()),
         outputs,
-        made.seconds());
+        made.seconds(),
+        rewritten != null && keepOnnx ? ModelFiles.store(rewritten, scope) : null);
   }
 }

@@ -45,29 +45,43 @@ final class Referencing {
   Fact.Referenced compute(WorkItem work, Supplier<ArtifactStore> scope)
       throws InterruptedException {
     try {
-      if (crew.offer().pool().backend().equals(PoolChoice.ONNXRUNTIME)) {
-        try (Crew.Place place = crew.shared()) {
-          return compute(work, scope, place.workers());
-        }
-      }
-      try (DeviceLock.Held held = DeviceLock.of(launch.device()).shared();
-          WorkerPool workers = new WorkerPool(launch, 1, scratch.root())) {
-        return compute(work, scope, workers);
-      }
+      return onCpu(workers -> compute(work, scope, workers));
     } catch (BackendException | IOException | BadRequestException | MachineException e) {
       return new Fact.Referenced(List.of(), Failures.of(e));
     }
+  }
+
+  /** Work for ONNX Runtime's workers. */
+  interface CpuWork<T> {
+    T run(WorkerPool workers) throws BackendException, IOException, InterruptedException;
+  }
+
+  /** Does work with the CPU's lock held, in the crew's workers if they are ONNX Runtime's. */
+  <T> T onCpu(CpuWork<T> work) throws BackendException, IOException, InterruptedException {
+    if (crew.offer().pool().backend().equals(PoolChoice.ONNXRUNTIME)) {
+      try (Crew.Place place = crew.shared()) {
+        return work.run(place.workers());
+      }
+    }
+    try (DeviceLock.Held held = DeviceLock.of(launch.device()).shared();
+        WorkerPool workers = new WorkerPool(launch, 1, scratch.root())) {
+      return work.run(workers);
+    }
+  }
+
+  /** How long the CPU may take to run the model {@code runs} times. */
+  static Duration limit(WorkItem work, int runs) {
+    return Duration.ofSeconds(
+        Math.max(
+            work.workload().buildTimeOutSeconds(),
+            LEAST_FOR_A_PAIR.toSeconds() * Math.max(1, runs)));
   }
 
   private Fact.Referenced compute(WorkItem work, Supplier<ArtifactStore> scope, WorkerPool workers)
       throws BackendException, IOException, InterruptedException {
     List<Pair> pairs = work.workload().pairs();
     List<Pair> lacking = pairs.stream().filter(pair -> pair.references().isEmpty()).toList();
-    Duration limit =
-        Duration.ofSeconds(
-            Math.max(
-                work.workload().buildTimeOutSeconds(),
-                LEAST_FOR_A_PAIR.toSeconds() * Math.max(1, lacking.size())));
+    Duration limit = limit(work, lacking.size());
     try (LocalModels.Lease model = models.lease(work);
         Scratch.Folder folder = scratch.newFolder("references")) {
       List<List<TensorFile>> inputs = StoredTensors.fetchInputs(lacking, store);

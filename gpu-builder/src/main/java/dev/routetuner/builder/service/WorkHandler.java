@@ -48,9 +48,10 @@ final class WorkHandler {
     this.store = store;
     this.jobs = jobs;
     this.publisher = publisher;
-    building = new Building(crew, store, models, builders.scratch(), meters);
     referencing =
         new Referencing(crew, builders.referenceLaunch(), store, models, builders.scratch());
+    Calibrating calibrating = new Calibrating(referencing, store, models, builders.scratch());
+    building = new Building(crew, store, models, calibrating, builders.scratch(), meters);
     measuring = new Measuring(crew, store, meters);
   }
 

@@ -14,6 +14,7 @@ import dev.routetuner.common.pool.PoolEvent;
 import dev.routetuner.common.route.Knob;
 import dev.routetuner.common.route.KnobCatalog;
 import dev.routetuner.common.route.KnobDatabase;
+import dev.routetuner.common.route.PrecisionKnobs;
 import dev.routetuner.common.work.FailureKind;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -74,6 +75,7 @@ public final class TensorRtBackend implements Backend {
               .formatted(session.version()));
     }
     knobs.addAll(KnobCatalog.builderSettings());
+    knobs.addAll(PrecisionKnobs.tensorrt());
     String tunerVersion =
         listed.map(KnobDatabase::tunerVersion).orElse("tensorrt-" + session.version());
     return new PoolEvent.PoolOffer(pool, tunerVersion, knobs, notes);

@@ -21,6 +21,7 @@ import dev.routetuner.common.request.BuilderOptions;
 import dev.routetuner.common.request.Timing;
 import dev.routetuner.common.route.Knob;
 import dev.routetuner.common.route.KnobCatalog;
+import dev.routetuner.common.route.PrecisionKnobs;
 import dev.routetuner.common.tensor.ElementType;
 import dev.routetuner.common.tensor.TensorFile;
 import dev.routetuner.common.testing.TestModels;
@@ -76,7 +77,9 @@ class OnnxRuntimeBackendTest {
     PoolEvent.PoolOffer offer = pool.use(Worker::describe);
     assertThat(offer.pool().device()).isEqualTo(Cpu.describe());
     assertThat(offer.pool().versions()).isEqualTo(Map.of("onnxruntime", NativeLibrary.version()));
-    assertThat(offer.knobs()).isEqualTo(KnobCatalog.onnxRuntime());
+    assertThat(offer.knobs())
+        .containsAll(KnobCatalog.onnxRuntime())
+        .containsAll(PrecisionKnobs.onnxRuntime());
     assertThat(cache).isDirectoryRecursivelyContaining("glob:**onnxruntime4j_jni*");
   }
 

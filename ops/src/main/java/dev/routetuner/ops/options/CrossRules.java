@@ -75,6 +75,7 @@ final class CrossRules {
     files.put("--calib", options.calib());
     files.put("--timingCacheFile", options.timingCacheFile());
     files.put("--saveEngine", options.saveEngine());
+    files.put("--saveOnnx", options.saveOnnx());
     files.put("--tuningCacheFile", options.tuningCacheFile());
     files.put("--exportResult", options.exportResult());
     Map<Path, String> flagOf = new HashMap<>();

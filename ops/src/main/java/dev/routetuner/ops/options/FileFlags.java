@@ -33,6 +33,12 @@ final class FileFlags {
       description = "Resume the job of --tuningCacheFile. Only --verbose may be added.")
   boolean resume;
 
+  @Option(
+      names = "--saveOnnx",
+      paramLabel = "FILE",
+      description = "Save the winner's ONNX model, with any external weights beside it.")
+  @Nullable Path saveOnnx;
+
   @Option(names = "--exportResult", paramLabel = "FILE", description = "Save the result as JSON.")
   @Nullable Path exportResult;
 

@@ -40,8 +40,16 @@ final class TensorFlags {
   @Nullable Path testData;
 
   @Option(
-      names = "--seed",
+      names = "--calibrationData",
       order = 10,
+      paramLabel = "DIR",
+      description =
+          "Inputs to calibrate int8 on: test_data_set_N folders, or .npz or .npy files. Default: every second pair.")
+  @Nullable Path calibrationData;
+
+  @Option(
+      names = "--seed",
+      order = 11,
       paramLabel = "N",
       description = "Seeds the inputs that are not given. Default: 0.")
   long seed;

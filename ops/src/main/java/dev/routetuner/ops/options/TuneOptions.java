@@ -126,6 +126,10 @@ public final class TuneOptions {
     return flags.tensors.testData;
   }
 
+  public @Nullable Path calibrationData() {
+    return flags.tensors.calibrationData;
+  }
+
   public long seed() {
     return flags.tensors.seed;
   }
@@ -149,6 +153,10 @@ public final class TuneOptions {
 
   public @Nullable Path saveEngine() {
     return flags.files.saveEngine;
+  }
+
+  public @Nullable Path saveOnnx() {
+    return flags.files.saveOnnx;
   }
 
   public boolean saveAllEngines() {

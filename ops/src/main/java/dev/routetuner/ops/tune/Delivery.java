@@ -28,6 +28,7 @@ final class Delivery {
     if (state.accepted() != null) {
       ResultTable.print(result, terminal.out());
       save(job.options(), result, store, terminal.out());
+      saveOnnx(job.options(), state, result, store, terminal.out());
     }
     if (state.stage() == JobStatus.Stage.FAILED) {
       throw new MachineException(
@@ -65,6 +66,17 @@ final class Delivery {
     if (export != null) {
       SafeFiles.writeAtomically(export, stream -> stream.write(result.toJson()));
       out.println("Result: " + export);
+    }
+  }
+
+  private static void saveOnnx(
+      TuneOptions options, JobState state, JobResult result, ArtifactStore store, PrintStream out)
+      throws IOException {
+    JobResult.Winner winner = result.winner();
+    Path file = options.saveOnnx();
+    if (winner != null && file != null) {
+      SavedOnnx.export(state, winner.candidateId(), store, file);
+      out.println("Model: " + file);
     }
   }
 }

@@ -66,6 +66,7 @@ final class Differences {
     }
     contents.put(
         "the calibration cache (--calib)", Optional.ofNullable(spec.builder().calibrationCache()));
+    contents.put("the calibration data (--calibrationData)", spec.calibration());
     return contents;
   }
 

@@ -14,6 +14,7 @@ import dev.routetuner.common.route.Expression;
 import dev.routetuner.common.route.Knob;
 import dev.routetuner.common.route.KnobCatalog;
 import dev.routetuner.common.route.KnobDatabase;
+import dev.routetuner.common.route.PrecisionKnobs;
 import dev.routetuner.common.route.Route;
 import dev.routetuner.common.route.SearchMode;
 import dev.routetuner.expander.search.SearchCheck;
@@ -82,6 +83,8 @@ final class KnobQueries {
   }
 
   private static List<Axis> check(TuneOptions options, KnobDatabase database) {
+    PrecisionKnobs.requireStrongTyping(
+        options.search().expression(), options.builderOptions(null).precisions());
     return SearchCheck.check(
         options.search(),
         options.builderOptions(null),
@@ -121,6 +124,8 @@ final class KnobQueries {
     if (tensorrt) {
       KnobCatalog.builderSettings().forEach(knob -> knobs.putIfAbsent(knob.name(), knob));
     }
+    (tensorrt ? PrecisionKnobs.tensorrt() : PrecisionKnobs.onnxRuntime())
+        .forEach(knob -> knobs.putIfAbsent(knob.name(), knob));
     return new KnobDatabase(database.tunerVersion(), List.copyOf(knobs.values()));
   }
 

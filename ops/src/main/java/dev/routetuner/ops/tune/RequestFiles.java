@@ -60,7 +60,9 @@ final class RequestFiles {
         builder,
         options.seed(),
         options.buildTimeOutSeconds(),
-        options.saveAllEngines());
+        options.saveAllEngines(),
+        CalibrationFiles.store(options.calibrationData(), signature, store),
+        options.saveOnnx() != null);
   }
 
   /** Every file that the job reads, none of which it may overwrite. */
@@ -73,6 +75,7 @@ final class RequestFiles {
         testData != null
             ? PairLoader.testDataFiles(testData)
             : PairLoader.files(ModelSignature.read(onnx), options.pairs()));
+    files.addAll(CalibrationFiles.files(options.calibrationData()));
     for (Path other : Arrays.asList(options.calib(), options.routeFile(), options.knobDatabase())) {
       if (other != null) {
         files.add(other);
@@ -86,6 +89,7 @@ final class RequestFiles {
     Map<String, Path> files = new LinkedHashMap<>();
     files.put("onnx", requireNonNull(options.onnx()));
     Optional.ofNullable(options.saveEngine()).ifPresent(path -> files.put("save_engine", path));
+    Optional.ofNullable(options.saveOnnx()).ifPresent(path -> files.put("save_onnx", path));
     Optional.ofNullable(options.exportResult()).ifPresent(path -> files.put("export_result", path));
     return files;
   }

@@ -45,6 +45,7 @@ public final class TuneCommand {
   private static void checkOutputs(TuneOptions options) throws IOException {
     new OutputPaths()
         .add("--saveEngine", options.saveEngine())
+        .add("--saveOnnx", options.saveOnnx())
         .add("--tuningCacheFile", options.tuningCacheFile())
         .add("--exportResult", options.exportResult())
         .add("--timingCacheFile", options.timingCacheFile())

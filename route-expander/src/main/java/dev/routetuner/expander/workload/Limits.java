@@ -80,6 +80,8 @@ final class Limits {
               .mapToLong(tensor -> listing(tensor.name(), tensor.shape()))
               .sum();
     }
+    tensors += (long) spec.calibration().size() * model.inputs().size();
+    bytes += spec.calibration().size() * inputBytes;
     checkTensorCount(tensors);
     if (bytes > MAX_LISTING_BYTES) {
       throw new BadRequestException(

@@ -40,18 +40,7 @@ final class PairCheck {
           "Reference outputs were given, but nothing says how close is close enough. Add --accuracyThreshold, as in --accuracyAlgorithm=lInf --accuracyThreshold=1e-3, or a --validator.");
     }
     Set<String> seen = new HashSet<>();
-    for (Tensor input : pair.inputs()) {
-      String subject = "Input '%s' of pair %d".formatted(input.name(), index);
-      Port port = portOf(subject, input, "input", model.inputs(), seen);
-      if (input.type() != port.type()) {
-        throw new BadRequestException(
-            "%s is %s, but the model takes %s. Convert it."
-                .formatted(subject, input.type().label(), port.type().label()));
-      }
-      checkShape(subject, input, port);
-      fetch(subject, input.data(), store);
-    }
-    seen.clear();
+    checkInputs("pair " + index, pair.inputs());
     for (Tensor reference : pair.references()) {
       String subject = "Reference '%s' of pair %d".formatted(reference.name(), index);
       Port port = portOf(subject, reference, "output", model.outputs(), seen);
@@ -71,6 +60,21 @@ final class PairCheck {
                   .formatted(subject, nan.getAsLong()));
         }
       }
+    }
+  }
+
+  void checkInputs(String owner, List<Tensor> inputs) throws IOException {
+    Set<String> seen = new HashSet<>();
+    for (Tensor input : inputs) {
+      String subject = "Input '%s' of %s".formatted(input.name(), owner);
+      Port port = portOf(subject, input, "input", model.inputs(), seen);
+      if (input.type() != port.type()) {
+        throw new BadRequestException(
+            "%s is %s, but the model takes %s. Convert it."
+                .formatted(subject, input.type().label(), port.type().label()));
+      }
+      checkShape(subject, input, port);
+      fetch(subject, input.data(), store);
     }
   }
 

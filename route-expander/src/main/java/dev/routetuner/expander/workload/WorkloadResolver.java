@@ -92,7 +92,9 @@ public final class WorkloadResolver {
             inputs(timedGiven, plan.timed(), generated),
             spec.accuracy(),
             spec.builder(),
-            spec.buildTimeOutSeconds());
+            spec.buildTimeOutSeconds(),
+            spec.calibration(),
+            spec.keepOnnx());
     String source =
         timedPair < 0 || timedPair >= spec.pairs().size()
             ? "generated from seed " + spec.seed()
@@ -109,6 +111,7 @@ public final class WorkloadResolver {
     for (int i = 0; i < spec.pairs().size(); i++) {
       check.check(i, spec.pairs().get(i));
     }
+    CalibrationCheck.check(spec, model, check);
     Artifact calibration = spec.builder().calibrationCache();
     if (calibration != null) {
       PairCheck.fetch("The calibration cache", calibration, store);
@@ -159,6 +162,7 @@ public final class WorkloadResolver {
     if (spec.accuracy().checked()) {
       warnings.addAll(Warnings.aboutCoverage(workload, model));
     }
+    CalibrationCheck.warning(spec).ifPresent(warnings::add);
     return List.copyOf(warnings);
   }
 }

@@ -1,0 +1,83 @@
+package dev.routetuner.common.route;
+
+import dev.routetuner.common.error.BadRequestException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The knobs that rewrite the model before a back end sees it. */
+public final class PrecisionKnobs {
+  public static final String PREFIX = "-precision:";
+
+  /** The nodes that keep their precision, spelled as {@link NodeRanges}. */
+  public static final String EXCEPT = PREFIX + "except";
+
+  private PrecisionKnobs() {}
+
+  public static List<Knob> tensorrt() {
+    return knobs(List.of(Precision.values()));
+  }
+
+  /** ONNX Runtime's CPU has no bf16 arithmetic. */
+  public static List<Knob> onnxRuntime() {
+    return knobs(List.of(Precision.KEEP, Precision.FP16, Precision.INT8));
+  }
+
+  public static boolean isPrecision(String knob) {
+    return knob.startsWith(PREFIX);
+  }
+
+  /** Whether an expression or a route gives any class this precision. */
+  public static boolean names(String expression, Precision precision) {
+    return Term.split(expression).stream()
+        .anyMatch(term -> isPrecision(term.knob()) && term.values().contains(precision.label()));
+  }
+
+  /**
+   * Refuses an expression or a route that lowers a class while TensorRT chooses precisions itself.
+   *
+   * @param builderPrecisions those that {@code --fp16} and its like allow
+   */
+  public static void requireStrongTyping(String expression, List<String> builderPrecisions) {
+    if (!builderPrecisions.isEmpty()
+        && Stream.of(Precision.FP16, Precision.BF16, Precision.INT8)
+            .anyMatch(low -> names(expression, low))) {
+      throw new BadRequestException(
+          "The -precision: knobs set each node's type, and --fp16, --bf16, --int8 and --best leave that to TensorRT. Use the knobs or the flags.");
+    }
+  }
+
+  private static List<Knob> knobs(List<Precision> runnable) {
+    List<Knob> knobs = new ArrayList<>();
+    for (PrecisionClass group : PrecisionClass.values()) {
+      List<String> values =
+          runnable.stream()
+              .filter(value -> value != Precision.INT8 || group.takesInt8())
+              .map(Precision::label)
+              .toList();
+      knobs.add(
+          new Knob(
+              group.knob(),
+              values,
+              Precision.KEEP.label(),
+              "The precision of " + members(group) + "."));
+    }
+    knobs.add(
+        new Knob(
+            EXCEPT,
+            List.of(),
+            NodeRanges.NONE,
+            "The nodes that keep their precision, such as 3,17-20: positions from 0 among the nodes of all classes."));
+    return List.copyOf(knobs);
+  }
+
+  private static String members(PrecisionClass group) {
+    return switch (group) {
+      case MATMUL -> "matrix products and their biases";
+      case CONV -> "convolutions, with their biases and batch normalisations";
+      case NORM -> "normalisations, whole or spelled out in smaller operators";
+      case SOFTMAX -> "softmax and log-softmax";
+      case POINTWISE -> "arithmetic, activations, pooling, resizing and reductions";
+    };
+  }
+}

@@ -1,0 +1,53 @@
+package dev.routetuner.builder.precision;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.route.NodeRanges;
+import dev.routetuner.common.route.Precision;
+import dev.routetuner.common.route.PrecisionClass;
+import dev.routetuner.common.route.PrecisionKnobs;
+import java.util.BitSet;
+import java.util.EnumMap;
+import java.util.Locale;
+import java.util.Map;
+
+/** What a route's precision knobs ask for. */
+public final class PrecisionChoice {
+  private final Map<PrecisionClass, Precision> byClass = new EnumMap<>(PrecisionClass.class);
+  private final BitSet except;
+
+  /** Takes the checked values of a route's knobs, and ignores those of other knobs. */
+  public PrecisionChoice(Map<String, String> knobs) {
+    for (PrecisionClass group : PrecisionClass.values()) {
+      String value = knobs.getOrDefault(group.knob(), Precision.KEEP.label());
+      byClass.put(group, Precision.valueOf(value.toUpperCase(Locale.ROOT)));
+    }
+    except =
+        NodeRanges.parse(knobs.getOrDefault(PrecisionKnobs.EXCEPT, NodeRanges.NONE)).orElseThrow();
+  }
+
+  public boolean needsCalibration() {
+    return byClass.containsValue(Precision.INT8);
+  }
+
+  boolean keepsAll() {
+    return byClass.values().stream().allMatch(Precision.KEEP::equals);
+  }
+
+  Precision of(PrecisionClass group) {
+    return requireNonNull(byClass.get(group));
+  }
+
+  boolean excepts(int position) {
+    return except.get(position);
+  }
+
+  void requirePositionsBelow(int count) {
+    if (except.length() > count) {
+      throw new BadRequestException(
+          "%s names node %d, but the model has %d nodes in its classes, counted from 0. Use a route that was made for this model."
+              .formatted(PrecisionKnobs.EXCEPT, except.length() - 1, count));
+    }
+  }
+}

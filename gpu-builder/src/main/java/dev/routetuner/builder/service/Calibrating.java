@@ -1,0 +1,100 @@
+package dev.routetuner.builder.service;
+
+import dev.routetuner.builder.backend.BackendException;
+import dev.routetuner.builder.precision.Calibration;
+import dev.routetuner.builder.precision.Probe;
+import dev.routetuner.builder.worker.Deadline;
+import dev.routetuner.builder.worker.WorkerPool;
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.request.Model;
+import dev.routetuner.common.tensor.Tensor;
+import dev.routetuner.common.tensor.TensorFile;
+import dev.routetuner.common.work.WorkItem;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/** Measures a model's activations on the CPU, once for all the int8 routes of a job. */
+final class Calibrating {
+  private static final int KEPT = 8;
+
+  private final Referencing cpu;
+  private final ArtifactStore store;
+  private final LocalModels models;
+  private final Scratch scratch;
+
+  /** The least recently used first. */
+  private final Map<Subject, Slot> slots = new LinkedHashMap<>(16, 0.75f, true);
+
+  private record Subject(Model model, List<List<Tensor>> samples) {}
+
+  private static final class Slot {
+    private final ReentrantLock lock = new ReentrantLock();
+    private @Nullable Calibration calibration;
+  }
+
+  Calibrating(Referencing cpu, ArtifactStore store, LocalModels models, Scratch scratch) {
+    this.cpu = cpu;
+    this.store = store;
+    this.models = models;
+    this.scratch = scratch;
+  }
+
+  /** The caller must hold no device, since this takes the CPU and may wait for another thread. */
+  Calibration of(WorkItem work) throws BackendException, IOException, InterruptedException {
+    Slot slot = slot(new Subject(work.workload().model(), work.workload().calibrationSamples()));
+    slot.lock.lockInterruptibly();
+    try {
+      if (slot.calibration == null) {
+        slot.calibration = cpu.onCpu(workers -> measure(work, workers));
+      }
+      return slot.calibration;
+    } finally {
+      slot.lock.unlock();
+    }
+  }
+
+  private synchronized Slot slot(Subject subject) {
+    Slot slot = slots.computeIfAbsent(subject, unused -> new Slot());
+    if (slots.size() > KEPT) {
+      slots.remove(slots.keySet().iterator().next());
+    }
+    return slot;
+  }
+
+  private Calibration measure(WorkItem work, WorkerPool workers)
+      throws BackendException, IOException, InterruptedException {
+    try (LocalModels.Lease model = models.lease(work);
+        Scratch.Folder folder = scratch.newFolder("calibration")) {
+      Probe probe = Probe.write(model.file(), folder.path());
+      Path file = probe.file().orElse(null);
+      if (file == null) {
+        return Calibration.NONE;
+      }
+      List<List<TensorFile>> samples = new ArrayList<>();
+      for (List<Tensor> sample : work.workload().calibrationSamples()) {
+        samples.add(StoredTensors.fetch(sample, store));
+      }
+      Duration limit = Referencing.limit(work, samples.size());
+      return probe.read(
+          workers.use(
+              worker ->
+                  worker.run(
+                      file,
+                      Map.of(),
+                      samples,
+                      folder.path().resolve("ranges"),
+                      new Deadline("Calibrating", limit))));
+    } catch (BackendException e) {
+      throw new BackendException(
+          e.failure().kind(),
+          "int8 needs a calibration on the CPU, which failed. " + e.failure().message());
+    }
+  }
+}

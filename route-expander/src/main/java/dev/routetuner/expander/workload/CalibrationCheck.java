@@ -1,0 +1,55 @@
+package dev.routetuner.expander.workload;
+
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.onnx.ModelSignature;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.route.Precision;
+import dev.routetuner.common.route.PrecisionKnobs;
+import dev.routetuner.common.tensor.Tensor;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+
+/** What a request must get right, and should know, about the samples that int8 is calibrated on. */
+final class CalibrationCheck {
+  private CalibrationCheck() {}
+
+  static void check(JobSpec spec, ModelSignature model, PairCheck tensors) throws IOException {
+    PrecisionKnobs.requireStrongTyping(spec.search().expression(), spec.builder().precisions());
+    for (int i = 0; i < spec.calibration().size(); i++) {
+      List<Tensor> sample = spec.calibration().get(i);
+      tensors.checkInputs("calibration sample " + i, sample);
+      for (ModelSignature.Port input : model.inputs()) {
+        if (sample.stream().noneMatch(tensor -> tensor.name().equals(input.name()))) {
+          throw new BadRequestException(
+              "Calibration sample %d lacks the input '%s'. Give every input in each sample of --calibrationData."
+                  .formatted(i, input.name()));
+        }
+      }
+    }
+  }
+
+  static Optional<String> warning(JobSpec spec) {
+    if (!spec.calibration().isEmpty() || spec.pairs().size() > 1 || !mayUseInt8(spec)) {
+      return Optional.empty();
+    }
+    String source = spec.pairs().isEmpty() ? "generated inputs" : "the only pair";
+    return Optional.of(
+        spec.accuracy().checked()
+            ? "int8 is calibrated and judged on "
+                + source
+                + ", so an int8 loss is optimistic. Give more pairs, or --calibrationData."
+            : "int8 is calibrated on "
+                + source
+                + ", and nothing checks its accuracy. Give --calibrationData and --accuracyThreshold.");
+  }
+
+  private static boolean mayUseInt8(JobSpec spec) {
+    String expression = spec.search().expression();
+    return expression.isBlank()
+        ? spec.search().mode().equals("auto")
+            && spec.accuracy().checked()
+            && spec.builder().precisions().isEmpty()
+        : PrecisionKnobs.names(expression, Precision.INT8);
+  }
+}
