@@ -67,6 +67,12 @@
       <groupId>io.micrometer</groupId>
       <artifactId>micrometer-registry-prometheus</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.testcontainers</groupId>
+      <artifactId>testcontainers</artifactId>
+      <version>2.0.5</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -174,4 +180,14 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Runs docker-compose.yml on a container engine, in place of the other end-to-end tests. -->
+    <profile>
+      <id>containers</id>
+      <properties>
+        <it.test>InContainers</it.test>
+      </properties>
+    </profile>
+  </profiles>
 </project>

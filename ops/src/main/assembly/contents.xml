@@ -15,6 +15,10 @@
       <outputDirectory>share/demo</outputDirectory>
     </fileSet>
     <fileSet>
+      <directory>monitoring</directory>
+      <outputDirectory>share/monitoring</outputDirectory>
+    </fileSet>
+    <fileSet>
       <directory>..</directory>
       <outputDirectory>.</outputDirectory>
       <includes>

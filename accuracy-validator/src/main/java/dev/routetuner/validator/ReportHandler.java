@@ -114,7 +114,10 @@ final class ReportHandler {
     if (!Thread.currentThread().isInterrupted()) {
       requireNonNull(timers.get(verdict.judgement()))
           .record(Duration.ofNanos(System.nanoTime() - start));
-      LOG.info("Judged {} {}", verdict.judgement(), verdict.reason());
+      LOG.info(
+          "Judged {}{}",
+          verdict.judgement().name().toLowerCase(Locale.ROOT),
+          verdict.reason().isEmpty() ? "" : ": " + verdict.reason());
     }
     return new Fact.Judged(report.candidateId(), report.outcome(), verdict);
   }

@@ -54,6 +54,11 @@ public final class ValidatorService implements AutoCloseable {
             cluster, () -> new Heartbeat(member, null, slots, handler.held(), validators.names())));
   }
 
+  /** Whether it still takes builds. */
+  public boolean healthy() {
+    return queue.healthy();
+  }
+
   /** Takes no more builds, and waits until those in hand are logged. */
   public void drain() {
     queue.drain();

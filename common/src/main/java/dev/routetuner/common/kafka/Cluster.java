@@ -14,6 +14,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -42,6 +43,7 @@ public final class Cluster implements AutoCloseable {
   private final Producer<String, byte[]> producer;
   private final Map<Topic<?>, WireFormat<?>> formats = new ConcurrentHashMap<>();
   private final Set<Topic<?>> ensured = new HashSet<>();
+  private final AtomicLong deadLettersFiled = new AtomicLong();
 
   private Cluster(ClusterAddress address) {
     this.address = address;
@@ -153,6 +155,12 @@ public final class Cluster implements AutoCloseable {
         Topics.DEAD_LETTERS,
         shorten(requireNonNullElse(key, "")),
         new DeadLetter(topicName, partition, offset, why, start));
+    deadLettersFiled.incrementAndGet();
+  }
+
+  /** How many dead letters were filed through this connection. */
+  public long deadLettersFiled() {
+    return deadLettersFiled.get();
   }
 
   void deadLetter(ConsumerRecord<String, byte[]> record, String reason) {

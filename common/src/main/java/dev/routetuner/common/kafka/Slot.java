@@ -55,6 +55,10 @@ final class Slot {
     }
   }
 
+  boolean alive() {
+    return thread.isAlive();
+  }
+
   void join(long nanos) {
     Interrupts.join(thread, nanos);
   }

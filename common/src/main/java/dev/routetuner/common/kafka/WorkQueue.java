@@ -38,6 +38,11 @@ public final class WorkQueue<T> implements AutoCloseable {
     slots.forEach(Slot::start);
   }
 
+  /** Whether every slot still takes work. */
+  public boolean healthy() {
+    return slots.stream().allMatch(Slot::alive);
+  }
+
   /** Takes no more work, and waits for the work in hand unless this thread is interrupted. */
   public void drain() {
     runner.stopWaiting();

@@ -70,6 +70,10 @@ public final class BuilderService implements AutoCloseable {
       FunctionCounter.builder("routetuner.worker.restarts", builders, Builders::workersLost)
           .description("Workers that died or were killed, and are replaced")
           .register(meters);
+      // A rate misses the first event of a series that did not start at zero.
+      meters.timer("routetuner.build.duration", "outcome", "built");
+      meters.timer("routetuner.timing.duration", "kind", "measure");
+      meters.timer("routetuner.timing.duration", "kind", "final");
       service.followStatuses();
       builders.crews().forEach(service::join);
       return service;
@@ -77,6 +81,11 @@ public final class BuilderService implements AutoCloseable {
       service.close();
       throw e;
     }
+  }
+
+  /** Whether it still takes work in every pool. */
+  public boolean healthy() {
+    return queues.stream().allMatch(WorkQueue::healthy);
   }
 
   /** Takes no more work, and waits for the work in hand. */

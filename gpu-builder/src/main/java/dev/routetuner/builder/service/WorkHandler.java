@@ -136,6 +136,7 @@ final class WorkHandler {
     }
     try {
       if (work.task() instanceof Task.Build build) {
+        log.info("Building {}", build.changes().isEmpty() ? "(default)" : build.changes());
         return Answer.of(work, building.build(work, build, scope));
       }
       if (work.task() instanceof Task.Measure measure) {

@@ -48,7 +48,10 @@ public final class Settings implements CommandLine.IDefaultValueProvider {
                 .formatted(config, key, Errors.suggest(key, known)));
       }
     }
-    return parser.setDefaultValueProvider(new Settings(environment, file));
+    // A value is meant as it stands, whatever ${...} it holds.
+    return parser
+        .setInterpolateVariables(false)
+        .setDefaultValueProvider(new Settings(environment, file));
   }
 
   /** Reads a Java properties file in UTF-8, without the spaces that end a line unseen. */
@@ -73,7 +76,10 @@ public final class Settings implements CommandLine.IDefaultValueProvider {
       return null;
     }
     String value = environment.get(variable(option.longestName()));
-    return value != null && !value.isEmpty() ? value : file.get(option.longestName().substring(2));
+    if (value == null || value.isEmpty()) {
+      value = file.get(option.longestName().substring(2));
+    }
+    return value == null || value.isEmpty() ? null : value;
   }
 
   private static @Nullable String configFile(List<String> args, Map<String, String> environment) {
@@ -85,7 +91,8 @@ public final class Settings implements CommandLine.IDefaultValueProvider {
         return args.get(i + 1);
       }
     }
-    return environment.get(variable(CONFIG));
+    String named = environment.get(variable(CONFIG));
+    return named == null || named.isEmpty() ? null : named;
   }
 
   private static String variable(String flag) {

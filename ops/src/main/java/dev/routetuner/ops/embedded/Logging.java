@@ -22,6 +22,13 @@ public final class Logging extends ContextAwareBase implements Configurator {
   private static final String OURS = "dev.routetuner";
   private static final List<String> CONTEXT_KEYS = List.of("job", "candidate");
 
+  /** These warn of every ordinary start, or every second while a broker is away. */
+  private static final List<String> CHATTY =
+      List.of(
+          "org.apache.kafka.controller.QuorumController",
+          "org.apache.kafka.streams.StreamsConfig",
+          "org.apache.kafka.clients.NetworkClient");
+
   @Override
   public ExecutionStatus configure(LoggerContext loggers) {
     if (isReplaced()) {
@@ -61,6 +68,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
     root.addAppender(appender);
     if (service) {
       root.setLevel(verbose ? Level.INFO : Level.WARN);
+      CHATTY.forEach(name -> loggers.getLogger(name).setLevel(verbose ? Level.INFO : Level.ERROR));
       loggers.getLogger(OURS).setLevel(verbose ? Level.DEBUG : Level.INFO);
     } else {
       root.setLevel(Level.OFF);

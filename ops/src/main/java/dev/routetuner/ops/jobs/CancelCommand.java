@@ -1,12 +1,8 @@
 package dev.routetuner.ops.jobs;
 
 import dev.routetuner.common.error.BadRequestException;
-import dev.routetuner.common.error.MachineException;
 import dev.routetuner.common.job.JobState;
 import dev.routetuner.common.job.JobStatus;
-import dev.routetuner.common.kafka.Cluster;
-import dev.routetuner.common.kafka.Reader;
-import dev.routetuner.common.kafka.Topics;
 import dev.routetuner.common.request.Cancel;
 import dev.routetuner.common.request.Request;
 import dev.routetuner.common.result.Results;
@@ -17,9 +13,7 @@ import dev.routetuner.ops.command.WhereFlags;
 import dev.routetuner.ops.display.StatusLine;
 import dev.routetuner.ops.display.Terminal;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -27,8 +21,6 @@ import picocli.CommandLine.Parameters;
 /** Stops a cluster's job. */
 @Command(name = "routetuner cancel", description = "Stops a job, which keeps its best so far.")
 public final class CancelCommand {
-  private static final Duration PATIENCE = Duration.ofSeconds(30);
-
   @Parameters(paramLabel = "JOB", description = "The job to stop.")
   private String jobId = "";
 
@@ -59,25 +51,7 @@ public final class CancelCommand {
               + jobId
               + " belongs to a plain 'tune', whose broker admits no one else. Stop it with Ctrl-C.");
     }
-    Cluster cluster = place.requireRunning();
-    cluster.sendAndWait(Topics.REQUESTS, jobId, new Request(jobId, new Cancel("")));
-    JobState after = new JobState(jobId);
-    try (Reader reader = cluster.reader()) {
-      reader.follow(
-          Topics.JOB_LOG,
-          jobId,
-          record -> Optional.ofNullable(record.value()).ifPresent(after::apply));
-      long start = System.nanoTime();
-      while (!after.stage().ended()) {
-        if (System.nanoTime() - start > PATIENCE.toNanos()) {
-          throw new MachineException(
-              "No route-expander answered. The request stays queued, and job "
-                  + jobId
-                  + " stops when one starts.");
-        }
-        reader.poll(Duration.ofSeconds(1));
-      }
-    }
-    return after;
+    return Answers.ask(
+        place.requireRunning(), new Request(jobId, new Cancel("")), after -> after.stage().ended());
   }
 }

@@ -108,7 +108,7 @@ public final class ReplayCommand {
         SafeFiles.writeAtomically(exportResult, stream -> stream.write(result.toJson()));
       }
       if (result.winner() != null) {
-        reportEngine(result, result.winner(), out);
+        reportEngine(result, result.winner(), isFile, out);
       }
       return ExitCode.of(result);
     }
@@ -124,7 +124,8 @@ public final class ReplayCommand {
     return log;
   }
 
-  private void reportEngine(JobResult result, JobResult.Winner winner, PrintStream out)
+  private void reportEngine(
+      JobResult result, JobResult.Winner winner, boolean fromFile, PrintStream out)
       throws IOException {
     boolean retimed =
         result.finalists().stream()
@@ -134,9 +135,13 @@ public final class ReplayCommand {
     String whereabouts =
         stored
             ? "is still stored"
-            : flags.hasStore()
-                ? "is no longer stored in " + flags.storeLocation()
-                : "may still be stored; add --artifactStore to find out";
+            : fromFile
+                ? "is not in "
+                    + flags.storeLocation()
+                    + "; --dataDir or --artifactStore names another store"
+                : flags.hasStore()
+                    ? "is no longer stored in " + flags.storeLocation()
+                    : "may still be stored; add --artifactStore to find out";
     out.println(
         "The winner's engine "
             + (retimed ? "was" : "was not")

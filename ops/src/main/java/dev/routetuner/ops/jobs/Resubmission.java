@@ -3,8 +3,8 @@ package dev.routetuner.ops.jobs;
 import dev.routetuner.common.artifact.Names;
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.job.JobStatus;
 import dev.routetuner.common.kafka.Cluster;
-import dev.routetuner.common.kafka.Topics;
 import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.request.PoolChoice;
@@ -63,7 +63,14 @@ final class Resubmission {
             gpu != null ? gpu : old.pool().gpu(),
             tensorrtVersion != null ? tensorrtVersion : old.pool().tensorrtVersion());
     Accuracy accuracy = state.accepted() == null ? old.accuracy() : state.workload().accuracy();
-    cluster.sendAndWait(Topics.REQUESTS, newId, new Request(newId, old.with(pool, accuracy)));
+    JobState fresh =
+        Answers.ask(
+            cluster,
+            new Request(newId, old.with(pool, accuracy)),
+            after -> after.spec() != null || after.stage().ended());
+    if (fresh.stage() == JobStatus.Stage.REJECTED) {
+      throw new BadRequestException("Job %s was rejected: %s".formatted(newId, fresh.message()));
+    }
     return "Submitted job %s. 'routetuner status %s' follows it.".formatted(newId, newId);
   }
 }

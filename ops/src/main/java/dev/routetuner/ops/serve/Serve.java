@@ -1,10 +1,15 @@
 package dev.routetuner.ops.serve;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.builder.cuda.GpuMetrics;
+import dev.routetuner.builder.cuda.Nvml;
+import dev.routetuner.builder.service.BuilderConfig;
 import dev.routetuner.builder.service.BuilderService;
 import dev.routetuner.builder.service.Builders;
 import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.artifact.SafeFiles;
+import dev.routetuner.common.error.MachineException;
 import dev.routetuner.common.kafka.Cluster;
 import dev.routetuner.common.kafka.ClusterAddress;
 import dev.routetuner.common.registry.RegistryClient;
@@ -26,18 +31,16 @@ import dev.routetuner.ops.serve.ServeFlags.Service;
 import dev.routetuner.selector.SelectorService;
 import dev.routetuner.validator.ValidatorService;
 import dev.routetuner.validator.Validators;
-import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -51,11 +54,9 @@ public final class Serve {
   private final ServeFlags flags;
   private final Set<Service> services;
   private final Parts parts = new Parts();
-  private final PrometheusMeterRegistry meters =
-      new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+  private final Health health = new Health();
+  private final PrometheusMeterRegistry meters = Meters.create(health);
   private final List<Runnable> drains = new ArrayList<>();
-  private final Map<String, BooleanSupplier> health = new ConcurrentHashMap<>();
-  private volatile @Nullable String notReady = "starting";
 
   private Serve(ServeFlags flags) {
     this.flags = flags;
@@ -75,12 +76,14 @@ public final class Serve {
   private void serve(Terminal terminal) throws IOException {
     try (StopSignal stop = new StopSignal(Duration.ofSeconds(flags.drainTimeOut + 60L));
         parts) {
-      terminal.out().println(start());
-      notReady = null;
+      String greeting = start();
+      health.serving();
+      terminal.out().println(greeting);
       stop.raisedWithin(Duration.ofDays(36_500));
-      notReady = "draining";
+      health.draining();
       drain();
       parts.close();
+      LOG.info("Stopped.");
       // An orderly stop is what a supervisor asked for, and no failure.
       Runtime.getRuntime().halt(ExitCode.OK);
     }
@@ -90,13 +93,16 @@ public final class Serve {
   private String start() throws IOException {
     DataFolder data = flags.place.data().create();
     ClusterAddress address = flags.place.cluster();
+    if (address == null) {
+      parts.add(claim(data));
+    }
     Files.createDirectories(data.artifacts());
     ArtifactStore store = flags.place.store();
     Validators validators = Validators.install(flags.validatorFolder, flags.validatorCommands);
     Builders builders = services.contains(Service.GPU_BUILDER) ? launchBuilders(data) : null;
     HttpServer http = Listeners.http(flags.host, flags.httpPort);
     parts.add(() -> http.stop(0));
-    Endpoints.mount(http, meters, this::trouble);
+    Endpoints.mount(http, meters, health::trouble);
     if (address == null) {
       address =
           parts
@@ -109,6 +115,8 @@ public final class Serve {
     }
     Cluster cluster = parts.add(Cluster.connect(address));
     cluster.ensureTopics();
+    health.require(parts.add(new BrokerProbe(cluster))::reachable, "the broker does not answer");
+    Meters.countDeadLetters(cluster, meters);
     startServices(cluster, store, validators, builders);
     return "Serving %s. Health and metrics: http://%s:%d%nClients add: --bootstrapServers=%s --schemaRegistry=%s --artifactStore=%s"
         .formatted(
@@ -122,56 +130,67 @@ public final class Serve {
             flags.place.storeLocation());
   }
 
+  /** Comes first, or a second start would complain of the ports and not of the cause. */
+  private static FileChannel claim(DataFolder data) throws IOException {
+    FileChannel channel =
+        FileChannel.open(
+            data.root().resolve("serve.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+    if (channel.tryLock() == null) {
+      channel.close();
+      throw new MachineException(
+          "Another broker is using %s: a 'serve' runs there. Stop it, choose another --dataDir, or join it with --bootstrapServers and --schemaRegistry."
+              .formatted(data.root()));
+    }
+    return channel;
+  }
+
   private Builders launchBuilders(DataFolder data) {
-    return parts.add(
-        Builders.launch(
-            Backends.builders(
-                flags.backend, flags.backendSetup(), flags.maxWorkers, data.scratch())));
+    BuilderConfig config =
+        Backends.builders(flags.backend, flags.backendSetup(), flags.maxWorkers, data.scratch());
+    new GpuMetrics(config.launches().stream().map(Launch::device).toList(), Nvml::sample)
+        .bindTo(meters);
+    return parts.add(Builders.launch(config));
   }
 
   private void startServices(
       Cluster cluster, ArtifactStore store, Validators validators, @Nullable Builders builders)
       throws IOException {
     if (services.contains(Service.ROUTE_EXPANDER)) {
-      health.put(
-          Service.ROUTE_EXPANDER.label(),
+      ExpanderService expander =
           parts.add(
-                  ExpanderService.start(
-                      cluster, store, new ExpanderService.Config(flags.maxJobs, true), meters))
-              ::healthy);
+              ExpanderService.start(
+                  cluster, store, new ExpanderService.Config(flags.maxJobs, true), meters));
+      watch(Service.ROUTE_EXPANDER, expander::healthy);
     }
     if (services.contains(Service.SELECTOR)) {
       Path state = Files.createTempDirectory("routetuner-selector");
       parts.add(() -> SafeFiles.deleteTree(state));
-      health.put(
-          Service.SELECTOR.label(),
-          parts.add(SelectorService.start(cluster, store, state, true, meters))::healthy);
+      SelectorService selector =
+          parts.add(SelectorService.start(cluster, store, state, true, meters));
+      watch(Service.SELECTOR, selector::healthy);
     }
     if (builders != null) {
-      drains.add(parts.add(BuilderService.start(cluster, store, builders, meters))::drain);
+      BuilderService builder = parts.add(BuilderService.start(cluster, store, builders, meters));
+      watch(Service.GPU_BUILDER, builder::healthy);
+      drains.add(builder::drain);
     }
     if (services.contains(Service.ACCURACY_VALIDATOR)) {
-      drains.add(
+      ValidatorService validator =
           parts.add(
-                  ValidatorService.start(
-                      cluster,
-                      store,
-                      validators,
-                      Duration.ofSeconds(flags.validatorTimeOut),
-                      LocalPipeline.validatorSlots(),
-                      meters))
-              ::drain);
+              ValidatorService.start(
+                  cluster,
+                  store,
+                  validators,
+                  Duration.ofSeconds(flags.validatorTimeOut),
+                  LocalPipeline.validatorSlots(),
+                  meters));
+      watch(Service.ACCURACY_VALIDATOR, validator::healthy);
+      drains.add(validator::drain);
     }
   }
 
-  private Optional<String> trouble() {
-    return Optional.ofNullable(notReady)
-        .or(
-            () ->
-                health.entrySet().stream()
-                    .filter(each -> !each.getValue().getAsBoolean())
-                    .map(each -> each.getKey() + " is not running")
-                    .findFirst());
+  private void watch(Service service, BooleanSupplier healthy) {
+    health.require(healthy, service.label() + " is not running");
   }
 
   /** Builders go first, so that the validator is still there for their last builds. */

@@ -66,7 +66,7 @@ final class ServeFlags {
   @Option(
       names = "--kafkaPort",
       paramLabel = "PORT",
-      description = "The embedded broker's port. Default: 9092.")
+      description = "The embedded broker's port; 0 picks one. Default: 9092.")
   int kafkaPort = 9092;
 
   @Option(
@@ -151,6 +151,7 @@ final class ServeFlags {
 
   /** Refuses values that are out of range. */
   void check() {
+    devices.forEach(device -> requireRange("--device", device, 0, 1023));
     requireRange("--kafkaPort", kafkaPort, 0, 65_535);
     requireRange("--httpPort", httpPort, 0, 65_535);
     requireRange("--maxJobs", maxJobs, 1, 100_000);

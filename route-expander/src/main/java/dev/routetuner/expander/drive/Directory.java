@@ -67,6 +67,18 @@ public final class Directory {
     return names;
   }
 
+  /** How many builders take work; one with devices in two pools counts twice. */
+  long liveBuilders() {
+    return members.values().stream()
+        .map(Member::heartbeat)
+        .filter(heartbeat -> heartbeat.poolId() != null && heartbeat.slots() > 0)
+        .count();
+  }
+
+  long liveValidators() {
+    return membersOf(null).filter(heartbeat -> heartbeat.slots() > 0).count();
+  }
+
   private Stream<Heartbeat> membersOf(@Nullable String poolId) {
     return members.values().stream()
         .map(Member::heartbeat)

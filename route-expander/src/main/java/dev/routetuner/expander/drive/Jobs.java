@@ -1,7 +1,5 @@
 package dev.routetuner.expander.drive;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.artifact.Names;
 import dev.routetuner.common.error.Errors;
@@ -10,16 +8,12 @@ import dev.routetuner.common.job.Entry;
 import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.job.JobState;
-import dev.routetuner.common.job.JobStatus.Stage;
 import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.Tags;
-import java.util.EnumMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -45,12 +39,10 @@ public final class Jobs {
   private final Outbox outbox;
   private final ArtifactStore store;
   private final boolean sweep;
-  private final MeterRegistry meters;
+  private final JobMetrics metrics;
   private final Map<String, Running> running = new ConcurrentHashMap<>();
   private final Set<String> ended = ConcurrentHashMap.newKeySet();
   private final Set<Running> changed = new LinkedHashSet<>();
-  private final Map<Stage, AtomicInteger> byStage = new EnumMap<>(Stage.class);
-  private final AtomicInteger queueDepth = new AtomicInteger();
 
   /** With {@code sweep}, the losing engines of a job are removed when it ends. */
   public Jobs(
@@ -65,13 +57,7 @@ public final class Jobs {
     this.outbox = outbox;
     this.store = store;
     this.sweep = sweep;
-    this.meters = meters;
-    for (Stage stage : Stage.values()) {
-      AtomicInteger count = new AtomicInteger();
-      byStage.put(stage, count);
-      meters.gauge("routetuner.jobs", Tags.of("state", stage.label()), count);
-    }
-    meters.gauge("routetuner.queue.depth", queueDepth);
+    this.metrics = new JobMetrics(meters);
   }
 
   /** Whether the log has a job of this id. Any thread may ask. */
@@ -90,7 +76,10 @@ public final class Jobs {
       return;
     }
     Running job = running.computeIfAbsent(event.jobId(), Running::new);
-    job.state.apply(event);
+    boolean counted = job.state.apply(event);
+    if (counted && metrics.leading()) {
+      Narration.tell(job.state, event.fact());
+    }
     if (job.driver != null) {
       job.driver.saw(event);
       countOutcomes(job);
@@ -115,22 +104,18 @@ public final class Jobs {
     directory.expire(now);
     changed.addAll(running.values());
     stepChanged(now);
-    byStage.forEach(
-        (stage, count) -> {
-          if (!stage.ended()) {
-            count.set(
-                (int) running.values().stream().filter(job -> job.state.stage() == stage).count());
-          }
-        });
-    queueDepth.set(
+    metrics.lead(
+        running.values().stream().map(job -> job.state).toList(),
         running.values().stream()
             .mapToInt(job -> job.driver == null ? 0 : job.driver.outstanding())
-            .sum());
+            .sum(),
+        directory);
   }
 
   /** Stops driving, because another expander leads. */
   public void standBy() {
     running.values().forEach(job -> job.driver = null);
+    metrics.standBy();
   }
 
   private void step(Running job, long now) {
@@ -161,9 +146,8 @@ public final class Jobs {
   private void countOutcomes(Running job) {
     List<Entry> settled = job.state.entries().settled();
     for (; job.settledCounted < settled.size(); job.settledCounted++) {
-      meters
-          .counter("routetuner.candidates", "outcome", settled.get(job.settledCounted).outcome())
-          .increment();
+      metrics.settled(settled.get(job.settledCounted));
+      Narration.settled(job.state.jobId(), settled.get(job.settledCounted));
     }
   }
 
@@ -171,12 +155,7 @@ public final class Jobs {
     ended.add(job.state.jobId());
     running.remove(job.state.jobId());
     changed.remove(job);
-    requireNonNull(byStage.get(job.state.stage())).incrementAndGet();
-    if (job.driver != null) {
-      MDC.put("job", job.state.jobId());
-      LOG.info("Job {}", job.state.stage().label());
-      MDC.remove("job");
-    }
+    metrics.ended(job.state.stage());
     if (sweep) {
       Retention.sweep(job.state, store);
     }
