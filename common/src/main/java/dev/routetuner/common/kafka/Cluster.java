@@ -211,6 +211,9 @@ public final class Cluster implements AutoCloseable {
   /** Gives the records in flight a moment to arrive. */
   @Override
   public void close() {
-    Interrupts.deferDuring(() -> producer.close(CLOSE_TIME_OUT));
+    // The producer overruns its time-out by far if a broker accepts connections and says nothing.
+    Thread closing = Interrupts.daemon("producer-close", () -> producer.close(CLOSE_TIME_OUT));
+    closing.start();
+    Interrupts.deferDuring(() -> Interrupts.join(closing, CLOSE_TIME_OUT.toNanos()));
   }
 }

@@ -15,7 +15,7 @@ import java.util.Map;
  */
 public record ClusterAddress(
     String bootstrapServers, URI schemaRegistry, Map<String, String> clientProperties) {
-  /** The client property that says how many partitions a new partitioned topic gets. */
+  /** The client property that says how many partitions the job log and the statuses get. */
   public static final String PARTITIONS = "routetuner.partitions";
 
   /** The client property that says how long to wait for a broker or registry that is away. */

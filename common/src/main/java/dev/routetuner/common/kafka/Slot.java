@@ -34,6 +34,10 @@ final class Slot {
   private final Thread thread;
   private final CompletableFuture<Boolean> stopped = new CompletableFuture<>();
 
+  /** The answer to the latest record, which is pending while its handler runs. */
+  private CompletableFuture<AcknowledgeType> answer =
+      CompletableFuture.completedFuture(AcknowledgeType.ACCEPT);
+
   /** The consumer while it waits for work, which is the only time that it may be woken. */
   private @Nullable ShareConsumer<String, byte[]> idle;
 
@@ -76,6 +80,8 @@ final class Slot {
           consumer.close(CLOSE_TIME_OUT);
         }
       } catch (RuntimeException e) {
+        // A new consumer would take more than this slot can do, so work in hand ends unlocked.
+        answer.join();
         if (!stopped.isDone()) {
           LOG.warn("Joining the share group of {} afresh: {}", topic, Errors.describe(e));
           isDoneWithin(stopped, RETRY);
@@ -116,7 +122,7 @@ final class Slot {
   }
 
   private void hold(ShareConsumer<String, byte[]> consumer, ConsumerRecord<String, byte[]> first) {
-    CompletableFuture<AcknowledgeType> answer = runner.start(first);
+    answer = runner.start(first);
     Duration period =
         Duration.ofMillis(
             consumer.acquisitionLockTimeoutMs().orElse(DEFAULT_LOCK_MS) / RENEWALS_PER_LOCK);
@@ -125,9 +131,7 @@ final class Slot {
       try {
         record = renew(consumer, record, period.multipliedBy(2));
       } catch (RuntimeException e) {
-        // Polling on would take more work than this slot can do, so the work ends unlocked.
         LOG.warn("Lost the lock on {}, so it may run twice: {}", first.key(), Errors.describe(e));
-        answer.join();
         throw e;
       }
     }

@@ -14,7 +14,11 @@ public final class Topic<T> {
     SINGLE,
     /** Several partitions, by key. */
     PARTITIONED,
-    /** Work for the share group of the topic's own name. */
+    /**
+     * Work for the share group of the topic's own name, in one partition. Kafka deals several
+     * partitions out among the members, so work would wait behind a long build while slots are
+     * idle.
+     */
     QUEUE
   }
 

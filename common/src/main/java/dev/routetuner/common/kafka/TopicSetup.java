@@ -82,7 +82,7 @@ final class TopicSetup {
   private NewTopic describe(Topic<?> topic) {
     Map<String, String> settings = new HashMap<>(topic.settings());
     settings.put("max.message.bytes", Integer.toString(Topics.MAX_RECORD_BYTES));
-    int count = topic.layout() == Topic.Layout.SINGLE ? 1 : partitions;
+    int count = topic.layout() == Topic.Layout.PARTITIONED ? partitions : 1;
     return new NewTopic(topic.name(), Optional.of(count), Optional.empty()).configs(settings);
   }
 

@@ -1,0 +1,326 @@
+package dev.routetuner.ops.embedded;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import com.sun.net.httpserver.HttpServer;
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.ClusterAddress;
+import dev.routetuner.common.kafka.DeadLetter;
+import dev.routetuner.common.kafka.GroupReader;
+import dev.routetuner.common.kafka.Reader;
+import dev.routetuner.common.kafka.Topic;
+import dev.routetuner.common.kafka.Topics;
+import dev.routetuner.common.kafka.WorkQueue;
+import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.request.BuilderOptions;
+import dev.routetuner.common.request.Model;
+import dev.routetuner.common.work.Task;
+import dev.routetuner.common.work.WorkItem;
+import dev.routetuner.common.work.Workload;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.ListShareGroupOffsetsSpec;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInfo;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Work queues on a served cluster whose locks last two seconds. */
+@Timeout(90)
+class WorkQueueTest {
+  private static final Duration LOCK = Duration.ofSeconds(2);
+
+  @TempDir static Path folder;
+  private static EmbeddedCluster.Options options;
+  private static EmbeddedCluster embedded;
+  private static Cluster cluster;
+
+  private final BlockingQueue<String> deliveries = new LinkedBlockingQueue<>();
+  private final CountDownLatch finish = new CountDownLatch(1);
+  private final List<WorkQueue<?>> queues = new ArrayList<>();
+  private Topic<WorkItem> topic;
+
+  @BeforeAll
+  static void start() {
+    String lock = Long.toString(LOCK.toMillis());
+    String host = Listeners.LOOPBACK;
+    options =
+        EmbeddedCluster.Options.served(
+                folder, host, Listeners.requireFree(host, 0), Listeners.requireFree(host, 0))
+            .withBrokerSettings(
+                Map.of(
+                    "group.share.record.lock.duration.ms", lock,
+                    "group.share.min.record.lock.duration.ms", lock));
+    embedded = EmbeddedCluster.start(options);
+    cluster = Cluster.connect(embedded.address());
+    cluster.ensureTopics();
+  }
+
+  @AfterAll
+  static void stop() {
+    cluster.close();
+    embedded.close();
+  }
+
+  @BeforeEach
+  void makePool(TestInfo test) {
+    String pool = test.getTestMethod().orElseThrow().getName();
+    cluster.ensurePool(pool);
+    topic = Topics.candidates(pool);
+  }
+
+  @AfterEach
+  void closeQueues() {
+    queues.forEach(WorkQueue::close);
+  }
+
+  /** A queue on which the work named "slow" lasts until {@link #finish}. */
+  private WorkQueue<WorkItem> open(int slots) {
+    return open(
+        slots,
+        (work, delivery) -> {
+          if (work.workId().equals("slow")) {
+            finish.await();
+          }
+        });
+  }
+
+  private WorkQueue<WorkItem> open(int slots, WorkQueue.Handler<WorkItem> handler) {
+    WorkQueue<WorkItem> queue =
+        cluster.workQueue(
+            topic,
+            slots,
+            (work, delivery) -> {
+              deliveries.add(work.workId() + "#" + delivery);
+              handler.handle(work, delivery);
+            });
+    queues.add(queue);
+    return queue;
+  }
+
+  private void send(String id) {
+    Workload workload =
+        new Workload(
+            new Model(new Artifact("0".repeat(64), 0), List.of()),
+            List.of(),
+            List.of(),
+            List.of(),
+            new Accuracy("l0", null, 0, 0, false, List.of()),
+            BuilderOptions.NONE,
+            1);
+    WorkItem item = new WorkItem("job", id, workload, new Task.Build(""));
+    cluster.sendAndWait(topic, item.key(), item);
+  }
+
+  /** Waits until the broker counts this many of the topic's records as not yet done with. */
+  private void awaitBacklog(long count) {
+    try (Admin admin = Admin.create(cluster.clientProperties())) {
+      await()
+          .atMost(Duration.ofSeconds(30))
+          .ignoreExceptions()
+          .until(
+              () ->
+                  admin
+                      .listShareGroupOffsets(Map.of(topic.name(), new ListShareGroupOffsetsSpec()))
+                      .partitionsToOffsetInfo(topic.name())
+                      .get()
+                      .values()
+                      .stream()
+                      .map(partition -> partition.lag().orElseThrow())
+                      .toList(),
+              List.of(count)::equals);
+    }
+  }
+
+  @Test
+  void aLongHoldIsHandledOnceAndHoldsUpNothing() throws Exception {
+    open(1);
+    send("slow");
+    assertThat(deliveries.take()).isEqualTo("slow#1");
+    open(1);
+    for (int i = 0; i < 20; i++) {
+      send("quick" + i);
+    }
+    for (int i = 0; i < 20; i++) {
+      assertThat(deliveries.poll(20, TimeUnit.SECONDS)).matches("quick\\d+#1");
+    }
+
+    assertThat(deliveries.poll(3 * LOCK.toMillis(), TimeUnit.MILLISECONDS)).isNull();
+    finish.countDown();
+    awaitBacklog(0);
+    assertThat(deliveries).isEmpty();
+  }
+
+  @Test
+  void workOfAClosedQueueIsInterruptedAndRedelivered() throws Exception {
+    CountDownLatch interrupted = new CountDownLatch(1);
+    WorkQueue<WorkItem> first =
+        open(
+            1,
+            (work, delivery) -> {
+              try {
+                finish.await();
+              } catch (InterruptedException e) {
+                interrupted.countDown();
+              }
+            });
+    send("work");
+    assertThat(deliveries.take()).isEqualTo("work#1");
+    first.close();
+    interrupted.await();
+
+    open(1);
+    assertThat(deliveries.take()).isEqualTo("work#2");
+  }
+
+  @Test
+  void drainingFinishesWhatIsInHandAndTakesNoMore() throws Exception {
+    WorkQueue<WorkItem> queue = open(1);
+    send("slow");
+    assertThat(deliveries.take()).isEqualTo("slow#1");
+    send("next");
+    Thread draining = new Thread(queue::drain);
+    draining.start();
+    await().until(() -> draining.getState() == Thread.State.TIMED_WAITING);
+    finish.countDown();
+    draining.join();
+
+    awaitBacklog(1);
+    assertThat(deliveries).isEmpty();
+    open(1);
+    assertThat(deliveries.take()).isEqualTo("next#1");
+  }
+
+  @Test
+  void failuresAreRetriedAndTheHopelessBecomeDeadLetters() throws Exception {
+    RawClients.send(cluster, topic, "junk", new byte[] {9});
+    send("flaky");
+    send("doomed");
+    open(
+        2,
+        (work, delivery) -> {
+          if (delivery == 1 || work.workId().equals("doomed")) {
+            throw new IOException("no luck");
+          }
+        });
+
+    awaitBacklog(0);
+    assertThat(deliveries)
+        .containsExactlyInAnyOrder(
+            "flaky#1", "flaky#2", "doomed#1", "doomed#2", "doomed#3", "doomed#4", "doomed#5");
+    assertThat(RawClients.read(cluster, Topics.DEAD_LETTERS, "junk"))
+        .extracting(DeadLetter::topic)
+        .containsExactly(topic.name());
+    assertThat(RawClients.read(cluster, Topics.DEAD_LETTERS, "job/doomed"))
+        .extracting(DeadLetter::reason)
+        .containsExactly("Delivery 5 failed: no luck");
+  }
+
+  @Test
+  void aKeyInHandIsNotRunAgainMeanwhile() throws Exception {
+    open(3);
+    send("slow");
+    assertThat(deliveries.take()).isEqualTo("slow#1");
+    send("slow");
+    send("after");
+    assertThat(deliveries.take()).isEqualTo("after#1");
+    assertThat(deliveries.poll(500, TimeUnit.MILLISECONDS)).isNull();
+
+    finish.countDown();
+    awaitBacklog(0);
+  }
+
+  @Test
+  void workAndSchemasOutlastARestartOfTheCluster() throws Exception {
+    open(2);
+    send("slow");
+    assertThat(deliveries.take()).isEqualTo("slow#1");
+    JobEvent event = new JobEvent("kept", 1, new Fact.Resumed());
+    cluster.sendAndWait(Topics.JOB_LOG, "kept", event);
+
+    embedded.close();
+    embedded = EmbeddedCluster.start(options);
+    try (Cluster fresh = Cluster.connect(embedded.address())) {
+      assertThat(RawClients.read(fresh, Topics.JOB_LOG, "kept")).containsExactly(event);
+    }
+    send("after");
+    finish.countDown();
+
+    awaitBacklog(0);
+    assertThat(deliveries).singleElement().asString().startsWith("after#");
+  }
+
+  @Test
+  void recordsWaitForARegistryThatIsAway() throws Exception {
+    send("work");
+    HttpServer http = Listeners.http(Listeners.LOOPBACK, 0);
+    URI away = URI.create("http://127.0.0.1:" + http.getAddress().getPort());
+    List<String> followed = new ArrayList<>();
+    try (Cluster other =
+            Cluster.connect(
+                new ClusterAddress(embedded.address().bootstrapServers(), away, Map.of()));
+        Reader reader = other.reader().follow(topic, received -> followed.add(received.key()));
+        GroupReader<WorkItem> member = other.groupReader(topic, "group");
+        WorkQueue<WorkItem> queue =
+            other.workQueue(
+                topic, 1, (work, count) -> deliveries.add(work.workId() + "#" + count))) {
+      do {
+        assertThat(member.poll(Duration.ofMillis(500))).isEmpty();
+        reader.poll(Duration.ofMillis(500));
+      } while (!member.assigned());
+      assertThat(reader.caughtUp()).isFalse();
+      assertThat(deliveries).isEmpty();
+
+      http.createContext(
+          "/", new RegistryHandler(new SchemaStore(folder.resolve("schemas.json")), null));
+      reader.catchUp();
+      assertThat(followed).containsExactly("job/work");
+      assertThat(member.poll(Duration.ofSeconds(30))).hasSize(1);
+      assertThat(deliveries.take()).isEqualTo("work#1");
+    } finally {
+      http.stop(0);
+    }
+    assertThat(RawClients.read(cluster, Topics.DEAD_LETTERS, "job/work")).isEmpty();
+  }
+
+  @Test
+  void aSecondBrokerIsRefusedTheFolderAndThePorts(@TempDir Path other) {
+    String host = options.host();
+    assertThatThrownBy(
+            () -> EmbeddedCluster.start(EmbeddedCluster.Options.served(folder, host, 0, 0)))
+        .isInstanceOf(MachineException.class)
+        .hasMessageContaining("Another broker is using");
+    assertThatThrownBy(
+            () ->
+                EmbeddedCluster.start(
+                    EmbeddedCluster.Options.served(other, host, options.brokerPort(), 0)))
+        .isInstanceOf(MachineException.class)
+        .hasMessageContaining("Cannot listen on 127.0.0.1:" + options.brokerPort());
+    assertThatThrownBy(
+            () ->
+                EmbeddedCluster.start(
+                    EmbeddedCluster.Options.served(other, host, 0, options.registryPort())))
+        .isInstanceOf(MachineException.class)
+        .hasMessageContaining("Cannot listen on 127.0.0.1:" + options.registryPort());
+  }
+}
