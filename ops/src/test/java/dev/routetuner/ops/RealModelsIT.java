@@ -102,8 +102,13 @@ class RealModelsIT {
 
     // Two jobs at once, on one data folder.
     try (Product.Running other =
-        product.start(line(ORACLE.replace("r.json", "e.json") + " --onnx=external.onnx"))) {
-      product.run(line(ORACLE + " --onnx=nonzero.onnx --loadInputs=x:x.bin")).assertExit(0);
+        product.start(
+            line(
+                ORACLE.replace("r.json", "e.json")
+                    + " --tuningSearch=fast --onnx=external.onnx"))) {
+      product
+          .run(line(ORACLE + " --tuningSearch=fast --onnx=nonzero.onnx --loadInputs=x:x.bin"))
+          .assertExit(0);
       other.end().assertExit(0);
     }
 

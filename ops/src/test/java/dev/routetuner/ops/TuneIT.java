@@ -193,7 +193,7 @@ class TuneIT {
         .run(
             line(
                 MLP
-                    + " --loadInputs='onnx::Conv_1':f.bin,ids:ids.bin --loadRefOutputs=/head/out:0:h.bin,big:big.bin --accuracyAlgorithm=lInf --accuracyThreshold=0.5"))
+                    + " --tuningSearch=fast --loadInputs='onnx::Conv_1':f.bin,ids:ids.bin --loadRefOutputs=/head/out:0:h.bin,big:big.bin --accuracyAlgorithm=lInf --accuracyThreshold=0.5"))
         .assertExit(1);
 
     assertThat(product.result("r.json").candidates().get(0).losses())

@@ -33,11 +33,15 @@ public final class Entries {
   /** How many of the fastest engines are kept beside the default's while a job runs. */
   public static final int KEPT = 5;
 
+  /** An automatic search times many near-equal routes, and its favourite may not be the fastest. */
+  static final int KEPT_BY_AUTO = 24;
+
   private static final Comparator<Entry> FASTEST =
       Comparator.<Entry>comparingDouble(entry -> requireNonNull(entry.latency()).medianMs())
           .thenComparingInt(Entry::order);
 
   private final boolean fingerprints;
+  private final int kept;
   private final Map<String, Entry> byId = new LinkedHashMap<>();
   private final Set<Entry> unbuilt = new LinkedHashSet<>();
   private final Set<Entry> untimed = new LinkedHashSet<>();
@@ -50,7 +54,8 @@ public final class Entries {
   private final List<Entry> outOfTheRunning = new ArrayList<>();
   private @Nullable Entry last;
 
-  Entries(boolean fingerprints) {
+  Entries(boolean fingerprints, int kept) {
+    this.kept = kept;
     this.fingerprints = fingerprints;
   }
 
@@ -203,8 +208,27 @@ public final class Entries {
       followers.computeIfAbsent(leader, unused -> new ArrayList<>()).add(entry);
     } else {
       entry.timed(leader.latency());
+      if (isShorter(entry, leader) && !repeatsValidBaseline(entry) && fastest.remove(leader)) {
+        succeed(leader, entry);
+      }
       settle(entry);
     }
+  }
+
+  private static boolean isShorter(Entry entry, Entry other) {
+    return length(entry) < length(other);
+  }
+
+  private static long length(Entry entry) {
+    return entry.candidate().changes().chars().filter(letter -> letter == '=').count();
+  }
+
+  /** Of the routes that give one engine, the shortest is the one that can win. */
+  private void succeed(Entry leader, Entry shorter) {
+    leaders.put(identity(shorter), shorter);
+    shorter.follow(null);
+    leader.follow(shorter);
+    outOfTheRunning.add(leader);
   }
 
   /** An engine that may win never follows one that may not, whose file will be removed. */
@@ -220,9 +244,9 @@ public final class Entries {
     }
     fastest.add(entry);
     List<Entry> challengers = fastest.stream().filter(other -> !other.baseline()).toList();
-    if (challengers.size() > KEPT) {
-      fastest.remove(challengers.get(KEPT));
-      outOfTheRunning.add(challengers.get(KEPT));
+    if (challengers.size() > kept) {
+      fastest.remove(challengers.get(kept));
+      outOfTheRunning.add(challengers.get(kept));
     }
   }
 

@@ -11,6 +11,7 @@ import dev.routetuner.common.work.TimingOutcome;
 import dev.routetuner.common.work.Verdict;
 import dev.routetuner.common.work.Workload;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Everything that can happen to a job. */
@@ -23,6 +24,8 @@ public sealed interface Fact {
    *
    * @param oracle where the references come from; null when accuracy is not checked
    * @param timedInput which input is timed, in words
+   * @param precisionNodes by precision class, the positions of its nodes as ranges; empty unless
+   *     the search chooses precisions
    */
   record Accepted(
       Workload workload,
@@ -32,7 +35,8 @@ public sealed interface Fact {
       List<Axis> axes,
       @Nullable String oracle,
       String timedInput,
-      List<String> warnings)
+      List<String> warnings,
+      Map<String, String> precisionNodes)
       implements Fact {}
 
   /** The request is wrong. */

@@ -3,12 +3,15 @@ package dev.routetuner.common.job;
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.common.job.JobStatus.Stage;
+import dev.routetuner.common.request.ImplicitLimit;
 import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.work.Failure;
 import dev.routetuner.common.work.FailureKind;
 import dev.routetuner.common.work.TimingOutcome;
+import dev.routetuner.common.work.Verdict;
 import dev.routetuner.common.work.WorkItem;
 import dev.routetuner.common.work.Workload;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +30,7 @@ public final class JobState {
   private @Nullable JobSpec spec;
   private Fact.@Nullable Accepted accepted;
   private @Nullable Workload workload;
-  private Entries entries = new Entries(false);
+  private Entries entries = new Entries(false, Entries.KEPT);
   private boolean referencesOpen;
   private @Nullable Failure referenceFailure;
   private int phasesPlanned;
@@ -70,7 +73,10 @@ public final class JobState {
     if (spec == null) {
       if (fact instanceof Fact.Requested requested) {
         spec = requested.spec();
-        entries = new Entries(spec.search().fingerprints());
+        entries =
+            new Entries(
+                spec.search().fingerprints(),
+                spec.search().automatic() ? Entries.KEPT_BY_AUTO : Entries.KEPT);
       }
       return spec != null;
     }
@@ -112,7 +118,7 @@ public final class JobState {
     if (fact instanceof Fact.Judged judged) {
       return entries.isOpen(judged.candidateId())
           && (blamesMachine(judged.outcome())
-              || entries.judge(judged.candidateId(), judged.outcome(), judged.verdict()));
+              || entries.judge(judged.candidateId(), judged.outcome(), verdictOn(judged)));
     }
     if (fact instanceof Fact.MeasurePlanned batch) {
       return entries.planBatch(batch.workId(), batch.candidateIds());
@@ -150,6 +156,25 @@ public final class JobState {
       return true;
     }
     return false;
+  }
+
+  /**
+   * Under the implicit limit the default route sets the standard: it passes whatever its loss, and
+   * the limit widens to suit it before any other route is built.
+   */
+  private @Nullable Verdict verdictOn(Fact.Judged judged) {
+    Verdict verdict = judged.verdict();
+    Entry baseline = entries.baseline();
+    if (verdict == null
+        || !verdict.restsOnLosses()
+        || baseline == null
+        || !baseline.id().equals(judged.candidateId())
+        || !ImplicitLimit.appliesTo(requireNonNull(spec))) {
+      return verdict;
+    }
+    double loss = Collections.max(verdict.losses().values());
+    workload = workload().withAccuracy(ImplicitLimit.beside(loss, workload().accuracy()));
+    return new Verdict(Verdict.Judgement.PASSED, "", verdict.losses(), verdict.checks());
   }
 
   private boolean applyToFinal(Fact fact) {

@@ -72,4 +72,30 @@ public record JobSpec(
         calibration,
         keepOnnx);
   }
+
+  JobSpec with(Search otherSearch) {
+    return new JobSpec(
+        model,
+        pool,
+        otherSearch,
+        shapes,
+        pairs,
+        accuracy,
+        timing,
+        builder,
+        seed,
+        buildTimeOutSeconds,
+        keepAllEngines,
+        calibration,
+        keepOnnx);
+  }
+
+  /** Whether the search itself chooses precisions, which takes a limit that the user gave. */
+  public boolean searchesPrecision() {
+    return search.automatic()
+        && search.expression().isBlank()
+        && !search.keepPrecision()
+        && accuracy.checked()
+        && builder.precisions().isEmpty();
+  }
 }

@@ -5,13 +5,37 @@ import org.jspecify.annotations.Nullable;
 /**
  * Which routes to try.
  *
- * @param expression empty for the default route alone
+ * @param expression empty for all of the pool's knobs in an automatic search, and otherwise for the
+ *     default route alone
  * @param minGain the smallest gain that counts as an improvement: 0.01 is 1%
  * @param fingerprints whether engines with equal fingerprints share one timing
+ * @param keepPrecision whether an automatic search leaves precision alone despite an accuracy limit
+ * @param unchecked whether an automatic search does without its {@link ImplicitLimit}
  */
 public record Search(
     String mode,
     String expression,
     @Nullable Integer timeOutSeconds,
     double minGain,
-    boolean fingerprints) {}
+    boolean fingerprints,
+    boolean keepPrecision,
+    boolean unchecked) {
+
+  public Search(
+      String mode,
+      String expression,
+      @Nullable Integer timeOutSeconds,
+      double minGain,
+      boolean fingerprints) {
+    this(mode, expression, timeOutSeconds, minGain, fingerprints, false, false);
+  }
+
+  /** Whether the mode is {@code auto} or {@code deep}; false for one that does not exist. */
+  public boolean automatic() {
+    return "auto".equalsIgnoreCase(mode) || "deep".equalsIgnoreCase(mode);
+  }
+
+  Search keepingPrecision() {
+    return new Search(mode, expression, timeOutSeconds, minGain, fingerprints, true, unchecked);
+  }
+}

@@ -41,7 +41,11 @@ public record JobResult(
     List<Row> candidates) {
   public static final int FORMAT_VERSION = 1;
 
-  /** The engine to deploy, and the outputs on which it was judged. */
+  /**
+   * The engine to deploy, and the outputs on which it was judged.
+   *
+   * @param contributions for each change that the search timed a route with and without
+   */
   public record Winner(
       String candidateId,
       String route,
@@ -52,11 +56,19 @@ public record JobResult(
       @Nullable Long deviceMemoryBytes,
       @Nullable Double medianMs,
       Map<String, Double> losses,
-      List<List<Tensor>> outputs) {
+      List<List<Tensor>> outputs,
+      List<Contribution> contributions) {
     public Artifact engine() {
       return new Artifact(engineDigest, engineBytes);
     }
   }
+
+  /**
+   * What one of the winner's changes gives.
+   *
+   * @param speedup the ratio of two single timings, which includes their noise
+   */
+  public record Contribution(String change, double speedup) {}
 
   /** What "valid" meant in this job. */
   public record AccuracySummary(

@@ -6,6 +6,7 @@ import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.job.JobState;
 import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.request.ImplicitLimit;
 import dev.routetuner.common.work.Verdict;
 import dev.routetuner.common.work.Verdict.Judgement;
 import java.util.Collections;
@@ -56,6 +57,9 @@ public final class Rejudging {
       return new Fact.Judged(
           judged.candidateId(), judged.outcome(), rejudge(judged.verdict(), threshold));
     }
+    if (fact instanceof Fact.Requested requested) {
+      return new Fact.Requested(ImplicitLimit.impose(requested.spec()));
+    }
     if (fact instanceof Fact.Accepted old) {
       Accuracy was = old.workload().accuracy();
       Accuracy accuracy =
@@ -74,7 +78,8 @@ public final class Rejudging {
           old.axes(),
           old.oracle(),
           old.timedInput(),
-          old.warnings());
+          old.warnings(),
+          old.precisionNodes());
     }
     return fact;
   }

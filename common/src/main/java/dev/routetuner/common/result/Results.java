@@ -12,6 +12,7 @@ import dev.routetuner.common.job.JobState;
 import dev.routetuner.common.job.JobStatus;
 import dev.routetuner.common.pool.Pool;
 import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.request.ImplicitLimit;
 import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.request.PoolChoice;
 import dev.routetuner.common.request.Timing;
@@ -23,6 +24,7 @@ import dev.routetuner.common.work.Verdict;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -66,16 +68,16 @@ public final class Results {
         decision.kind().label(),
         decision.speedup(),
         decision.standingOf(winner).map(Standing::speedup).orElse(null),
-        winner == null ? null : winner(winner, decision),
+        winner == null ? null : winner(winner, decision, state),
         decision.medianMs(baseline),
-        accepted == null ? null : accuracy(accepted),
+        accepted == null ? null : accuracy(state, accepted),
         accepted == null ? null : setting(requireNonNull(state.spec()), accepted, decision),
         warnings(state),
         decision.standings().stream().map(Results::finalist).toList(),
         state.entries().all().stream().map(entry -> row(entry, baselineTime)).toList());
   }
 
-  private static JobResult.Winner winner(Entry entry, Decision decision) {
+  private static JobResult.Winner winner(Entry entry, Decision decision, JobState state) {
     Engine engine = entry.engine();
     return new JobResult.Winner(
         entry.id(),
@@ -87,17 +89,21 @@ public final class Results {
         engine.deviceMemoryBytes(),
         decision.medianMs(entry),
         requireNonNull(entry.verdict()).losses(),
-        requireNonNull(entry.built()).outputs());
+        requireNonNull(entry.built()).outputs(),
+        Contributions.of(entry, state.entries().all()));
   }
 
-  private static JobResult.AccuracySummary accuracy(Fact.Accepted accepted) {
-    Accuracy accuracy = accepted.workload().accuracy();
+  private static JobResult.AccuracySummary accuracy(JobState state, Fact.Accepted accepted) {
+    Accuracy accuracy = state.workload().accuracy();
     List<String> checks = new ArrayList<>();
     if (accuracy.threshold() != null) {
       checks.add(
           accuracy.algorithm()
               + " loss below "
-              + BigDecimal.valueOf(accuracy.threshold()).stripTrailingZeros().toPlainString());
+              + BigDecimal.valueOf(accuracy.threshold()).stripTrailingZeros().toPlainString()
+              + (ImplicitLimit.appliesTo(requireNonNull(state.spec()))
+                  ? " (the implicit limit)"
+                  : ""));
     }
     accuracy.validators().forEach(validator -> checks.add("validator " + validator.name()));
     int pairs = accepted.workload().pairs().size();
@@ -158,6 +164,7 @@ public final class Results {
     Fact.Accepted accepted = state.accepted();
     if (accepted != null) {
       warnings.addAll(accepted.warnings());
+      warnings.addAll(aboutImplicitLimit(state));
     }
     if (state.deadlineReached()) {
       warnings.add(
@@ -169,6 +176,26 @@ public final class Results {
       warnings.addAll(timed.warnings());
     }
     return warnings;
+  }
+
+  private static List<String> aboutImplicitLimit(JobState state) {
+    Entry baseline = state.entries().baseline();
+    if (baseline == null || !ImplicitLimit.appliesTo(requireNonNull(state.spec()))) {
+      return List.of();
+    }
+    if (baseline.outcome().equals("inaccurate")) {
+      return List.of(
+          "The default route failed the accuracy check that this search adds (%s). Give real inputs with --loadInputs, or search unchecked with --noAccuracyCheck."
+              .formatted(baseline.reason()));
+    }
+    Double limit = state.workload().accuracy().threshold();
+    return limit == null || limit <= ImplicitLimit.COSINE_LOSS
+        ? List.of()
+        : List.of(
+            String.format(
+                Locale.ROOT,
+                "The implicit limit was widened to a cos loss of %.2g, twice the default route's own. Set your own with --accuracyAlgorithm and --accuracyThreshold.",
+                limit));
   }
 
   private static JobResult.Finalist finalist(Standing standing) {

@@ -25,7 +25,7 @@ public final class Expansion {
   /** With no axes there is one route, the empty one. */
   public static Expansion of(SearchMode mode, List<Axis> axes) {
     return switch (mode) {
-      case FAST, MIXED, MIXED_FAST -> oneChangeAtATime(axes);
+      case FAST, MIXED, MIXED_FAST, AUTO, DEEP -> oneChangeAtATime(axes);
       case FULL, SINGLE -> everyCombination(List.copyOf(axes));
     };
   }

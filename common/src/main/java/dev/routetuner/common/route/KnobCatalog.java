@@ -15,8 +15,9 @@ public final class KnobCatalog {
   public static final String BUILDER_TF32 = "-builder:tf32";
   public static final String BUILDER_TACTIC_SOURCES = "-builder:tactic_sources";
   public static final String BUILDER_WORKSPACE_MB = "-builder:workspace_mb";
+  public static final String BUILDER_FRESH_TACTICS = "-builder:fresh_tactics";
 
-  private static final String THREADS = "-threads";
+  public static final String THREADS = "-threads";
   private static final String TENSORRT_10_LIST = "tensorrt10-knobs.txt";
   private static final List<String> ON_OFF = List.of("on", "off");
   private static final List<String> ANY_INTEGER = List.of();
@@ -71,7 +72,12 @@ public final class KnobCatalog {
             BUILDER_WORKSPACE_MB,
             ANY_INTEGER,
             "0",
-            "The scratch memory that kernels may use, in MiB; 0 sets no limit."));
+            "The scratch memory that kernels may use, in MiB; 0 sets no limit."),
+        new Knob(
+            BUILDER_FRESH_TACTICS,
+            ANY_INTEGER,
+            "0",
+            "Any number but 0 builds with an empty timing cache, which is not kept. The number only tells rebuilds apart."));
   }
 
   /** The knobs of the ONNX Runtime back end. */

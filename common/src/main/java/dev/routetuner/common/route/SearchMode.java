@@ -12,6 +12,10 @@ public enum SearchMode {
   MIXED("mixed"),
   /** {@link #FAST}, then subsets of the knobs that helped, each at its best value. */
   MIXED_FAST("mixed-fast"),
+  /** Screens many changes at once, blends the promising ones and shortens the best route. */
+  AUTO("auto"),
+  /** {@link #AUTO}, then the changes that are slow to build. */
+  DEEP("deep"),
   /** The one route that the expression spells. */
   SINGLE("single");
 
@@ -29,7 +33,7 @@ public enum SearchMode {
       }
     }
     throw new BadRequestException(
-        "There is no search '%s'. Set --tuningSearch to fast, full, mixed or mixed-fast."
+        "There is no search '%s'. Set --tuningSearch to auto, deep, fast, full, mixed or mixed-fast."
             .formatted(label));
   }
 
@@ -40,6 +44,11 @@ public enum SearchMode {
 
   /** Whether later routes depend on the timings of earlier ones. */
   public boolean adaptive() {
-    return this == MIXED || this == MIXED_FAST;
+    return this == MIXED || this == MIXED_FAST || automatic();
+  }
+
+  /** Whether it picks the routes itself, and without an expression the knobs too. */
+  public boolean automatic() {
+    return this == AUTO || this == DEEP;
   }
 }

@@ -99,7 +99,15 @@ public final class TestJobs {
     return List.of(
         new Fact.Requested(spec),
         new Fact.Accepted(
-            workload(spec), POOL, "1", "-threads=0", List.of(), null, "pair 0", List.of()),
+            workload(spec),
+            POOL,
+            "1",
+            "-threads=0",
+            List.of(),
+            null,
+            "pair 0",
+            List.of(),
+            Map.of()),
         new Fact.Planned(0, candidates, true));
   }
 

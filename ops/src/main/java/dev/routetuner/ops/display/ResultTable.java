@@ -76,6 +76,13 @@ public final class ResultTable {
           "Winner: "
               + Text.route(winner.changes())
               + (winner.medianMs() == null ? "" : ", " + Text.ms(winner.medianMs())));
+      if (winner.changes().contains(" ") && !winner.contributions().isEmpty()) {
+        out.println(
+            "Each change gives (single timings, noise included): "
+                + winner.contributions().stream()
+                    .map(each -> Text.route(each.change()) + " " + Text.times(each.speedup()))
+                    .collect(Collectors.joining(", ")));
+      }
       if (!winner.runSettings().isEmpty()) {
         out.println(
             "Run it with: "

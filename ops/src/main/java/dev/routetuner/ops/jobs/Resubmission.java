@@ -6,6 +6,7 @@ import dev.routetuner.common.job.JobState;
 import dev.routetuner.common.job.JobStatus;
 import dev.routetuner.common.kafka.Cluster;
 import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.request.ImplicitLimit;
 import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.request.PoolChoice;
 import dev.routetuner.common.request.Request;
@@ -62,7 +63,10 @@ final class Resubmission {
             old.pool().backend(),
             gpu != null ? gpu : old.pool().gpu(),
             tensorrtVersion != null ? tensorrtVersion : old.pool().tensorrtVersion());
-    Accuracy accuracy = state.accepted() == null ? old.accuracy() : state.workload().accuracy();
+    Accuracy accuracy =
+        state.accepted() == null || ImplicitLimit.appliesTo(old)
+            ? old.accuracy()
+            : state.workload().accuracy();
     JobState fresh =
         Answers.ask(
             cluster,

@@ -24,7 +24,7 @@ final class CrossRules {
       return List.of();
     }
     flags.files.check();
-    flags.search.check();
+    flags.search.check(options.accuracy().checked());
     flags.timing.check();
     flags.operator.check();
     flags.tensors.check(options.accuracy().checked());

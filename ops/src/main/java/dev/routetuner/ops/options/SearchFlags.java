@@ -16,7 +16,7 @@ final class SearchFlags {
       names = "--tuneBuildRoutes",
       paramLabel = "EXPRESSION",
       description =
-          "The knobs to search, in quotes: '-a=[x|y] -b=z' varies -a and fixes -b. Without one, only the default route is built.")
+          "The knobs to search, in quotes: '-a=[x|y] -b=z' varies -a and fixes -b. Without one, auto searches every knob.")
   @Nullable String expression;
 
   @Option(
@@ -29,7 +29,7 @@ final class SearchFlags {
       names = "--tuningSearch",
       paramLabel = "SEARCH",
       description =
-          "fast (default): one change at a time. full: every combination. mixed, mixed-fast: fast, then combinations of the knobs that helped.")
+          "auto (default without an expression): screens many knobs at once and combines the best. deep: auto, then slow builds. fast (default with one): one change at a time. full: every combination. mixed, mixed-fast: fast, then combinations of the knobs that helped.")
   @Nullable String searchName;
 
   @Option(
@@ -77,10 +77,25 @@ final class SearchFlags {
       description = "Time every engine, even one with the same kernels and outputs as another.")
   boolean noFingerprints;
 
+  @Option(
+      names = "--keepPrecision",
+      description = "Keep auto and deep from lowering precision to spend the accuracy limit.")
+  boolean keepPrecision;
+
+  @Option(
+      names = "--noAccuracyCheck",
+      description =
+          "Run auto and deep without the strict limit that they apply when you give none.")
+  boolean noAccuracyCheck;
+
   /** The route file's content. The file may be a pipe, so it is read only once. */
   private @Nullable String fromFile;
 
-  void check() {
+  void check(boolean accuracyChecked) {
+    if (noAccuracyCheck && accuracyChecked) {
+      throw new BadRequestException(
+          "--noAccuracyCheck does not go with a threshold or a validator. Leave out one or the other.");
+    }
     if (Stream.of(expression, routeFile, singleRoute).filter(Objects::nonNull).count() > 1) {
       throw new BadRequestException(
           "Give only one of --tuneBuildRoutes, --tuneBuildRouteFile and --setBuildRoute.");
@@ -99,8 +114,12 @@ final class SearchFlags {
     }
     if (dryRun && mode().adaptive()) {
       throw new BadRequestException(
-          "--dryRun cannot list --tuningSearch=%s, whose later routes depend on timings. --tuningSearch=fast lists its first phase."
-              .formatted(mode().label()));
+          "--dryRun cannot list --tuningSearch=%s, whose later routes depend on timings. %s"
+              .formatted(
+                  mode().label(),
+                  mode().automatic()
+                      ? "Give an expression with --tuneBuildRoutes, and --tuningSearch=fast or full."
+                      : "--tuningSearch=fast lists its first phase."));
     }
     Values.atLeast("--tuningTimeOut", timeOut, -1);
     Values.atLeast("--buildTimeOut", buildTimeOut, 1);
@@ -113,13 +132,22 @@ final class SearchFlags {
     String text =
         Stream.of(expression, fromFile, singleRoute).filter(Objects::nonNull).findAny().orElse("");
     return new Search(
-        mode().label(), text, timeOut > 0 ? timeOut : null, minGainPercent / 100, !noFingerprints);
+        mode().label(),
+        text,
+        timeOut > 0 ? timeOut : null,
+        minGainPercent / 100,
+        !noFingerprints,
+        keepPrecision,
+        noAccuracyCheck);
   }
 
-  private SearchMode mode() {
+  SearchMode mode() {
     if (singleRoute != null) {
       return SearchMode.SINGLE;
     }
-    return searchName == null ? SearchMode.FAST : SearchMode.parse(searchName);
+    if (searchName != null) {
+      return SearchMode.parse(searchName);
+    }
+    return expression == null && routeFile == null ? SearchMode.AUTO : SearchMode.FAST;
   }
 }

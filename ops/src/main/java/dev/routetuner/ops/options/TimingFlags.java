@@ -1,6 +1,9 @@
 package dev.routetuner.ops.options;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.routetuner.common.request.Timing;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** How an engine is timed. */
@@ -8,14 +11,16 @@ final class TimingFlags {
   @Option(
       names = "--warmUp",
       paramLabel = "MS",
-      description = "Run an engine this long before timing it. Default: 200.")
-  double warmUpMs = 200;
+      description =
+          "Run an engine this long before timing it. Default: 200, or 50 in auto and deep.")
+  @Nullable Double warmUpMs;
 
   @Option(
       names = "--duration",
       paramLabel = "SECONDS",
-      description = "Time it for at least this long, which may be 0. Default: 3.")
-  double durationSeconds = 3;
+      description =
+          "Time it for at least this long, which may be 0. Default: 3, or 0.15 in auto and deep.")
+  @Nullable Double durationSeconds;
 
   @Option(
       names = "--iterations",
@@ -35,8 +40,15 @@ final class TimingFlags {
     Values.atLeast("--iterations", iterations, 0);
   }
 
-  Timing timing() {
+  /**
+   * An automatic search times briefly: its noise comes from loading an engine, not from running.
+   */
+  Timing timing(boolean automatic) {
     return new Timing(
-        warmUpMs, durationSeconds, Math.max(1, iterations), !noCudaGraph, includeTransfers);
+        requireNonNullElse(warmUpMs, automatic ? 50.0 : 200.0),
+        requireNonNullElse(durationSeconds, automatic ? 0.15 : 3.0),
+        Math.max(1, iterations),
+        !noCudaGraph,
+        includeTransfers);
   }
 }

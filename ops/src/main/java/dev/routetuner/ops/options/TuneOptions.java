@@ -96,7 +96,7 @@ public final class TuneOptions {
   }
 
   public Timing timing() {
-    return flags.timing.timing();
+    return flags.timing.timing(flags.search.mode().automatic());
   }
 
   public PoolChoice poolChoice() {

@@ -48,7 +48,7 @@ class PublicLinesTest {
             --minShapes=input.1:1x192x1 --maxShapes=input.1:1x192x5120
             """);
 
-    assertThat(options.timing()).isEqualTo(new Timing(2000, 3, 200, true, false));
+    assertThat(options.timing()).isEqualTo(new Timing(2000, 0.15, 200, true, false));
     assertThat(options.shapes().profiles().get(0).max()).containsOnlyKeys("input.1");
     assertThat(options.notes())
         .map(note -> note.substring(0, note.indexOf(' ')))

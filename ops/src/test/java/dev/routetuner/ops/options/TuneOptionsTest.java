@@ -38,10 +38,13 @@ class TuneOptionsTest {
   void defaults() {
     TuneOptions options = withModel("");
 
-    assertThat(options.search()).isEqualTo(new Search("fast", "", null, 0.01, true));
+    assertThat(options.search()).isEqualTo(new Search("auto", "", null, 0.01, true));
     assertThat(options.accuracy())
         .isEqualTo(new Accuracy("l0", null, 1e-5, 1e-5, false, List.of()));
-    assertThat(options.timing()).isEqualTo(new Timing(200, 3, 10, true, false));
+    assertThat(options.timing()).isEqualTo(new Timing(50, 0.15, 10, true, false));
+    assertThat(withModel("--tuneBuildRoutes=-a=[1|2]").search().mode()).isEqualTo("fast");
+    assertThat(withModel("--tuningSearch=fast").timing())
+        .isEqualTo(new Timing(200, 3, 10, true, false));
     assertThat(options.poolChoice()).isEqualTo(new PoolChoice("tensorrt", null, null));
     assertThat(options.builderOptions(null)).isEqualTo(BuilderOptions.NONE);
     assertThat(options.buildTimeOutSeconds()).isEqualTo(3600);
@@ -93,7 +96,8 @@ class TuneOptionsTest {
   void linesThatBuildNothingNeedNoModel() {
     assertThat(parse("--helpBuildRoute --verbose").helpBuildRoute()).isEmpty();
     assertThat(parse("--helpBuildRoute=-threads").helpBuildRoute()).isEqualTo("-threads");
-    assertThat(parse("--dryRun --knobDatabase=k.json").knobDatabase()).hasToString("/job/k.json");
+    assertThat(parse("--dryRun --tuningSearch=fast --knobDatabase=k.json").knobDatabase())
+        .hasToString("/job/k.json");
     assertThat(parse("--continue --verbose --tuningCacheFile=c").resume()).isTrue();
     assertThat(parse("--nonsense -h").help()).isTrue();
   }

@@ -6,10 +6,12 @@ import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.pool.Pool;
 import dev.routetuner.common.pool.PoolEvent.PoolOffer;
 import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.request.ImplicitLimit;
 import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.request.PoolChoice;
 import dev.routetuner.common.route.Axis;
 import dev.routetuner.common.route.KnobDatabase;
+import dev.routetuner.expander.search.AutoSpace;
 import dev.routetuner.expander.search.SearchCheck;
 import dev.routetuner.expander.workload.Resolution;
 import java.util.List;
@@ -90,7 +92,11 @@ public final class Admission {
     try {
       List<Axis> axes =
           SearchCheck.check(spec.search(), spec.builder(), offer.pool().backend(), offer.knobs());
-      Resolution resolution = resolver.apply(spec);
+      Resolution resolution = resolver.apply(ImplicitLimit.impose(spec));
+      if (AutoSpace.applies(spec.search())) {
+        axes =
+            AutoSpace.axes(spec, offer.pool(), offer.knobs(), resolution.precisionNodes().keySet());
+      }
       List<String> warnings =
           Stream.concat(offer.notes().stream(), resolution.warnings().stream()).toList();
       return new Fact.Accepted(
@@ -101,7 +107,8 @@ public final class Admission {
           axes,
           resolution.oracle(),
           resolution.timedInput(),
-          warnings);
+          warnings,
+          resolution.precisionNodes());
     } catch (BadRequestException e) {
       return new Fact.Rejected(
           Errors.describe(e)

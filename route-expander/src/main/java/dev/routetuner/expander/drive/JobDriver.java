@@ -11,6 +11,7 @@ import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.job.JobState;
 import dev.routetuner.common.pool.Pool;
 import dev.routetuner.common.pool.PoolEvent.PoolOffer;
+import dev.routetuner.common.request.ImplicitLimit;
 import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.work.Failure;
 import dev.routetuner.common.work.WorkItem;
@@ -88,7 +89,7 @@ public final class JobDriver {
       return;
     }
     Fact.Accepted accepted = state.accepted();
-    List<Fact> facts = accepted == null ? admit(spec, now) : advance(spec, accepted.pool(), now);
+    List<Fact> facts = accepted == null ? admit(spec, now) : advance(accepted.pool(), now);
     echoesDue = facts.size();
     decidedAt = now;
     facts.forEach(fact -> outbox.log(new JobEvent(state.jobId(), now, fact)));
@@ -111,13 +112,13 @@ public final class JobDriver {
     return examination.isDone() ? List.of(examination.join()) : List.of();
   }
 
-  private List<Fact> advance(JobSpec spec, Pool pool, long now) {
+  private List<Fact> advance(Pool pool, long now) {
     Fact ending = ending();
     if (ending != null) {
       return List.of(ending);
     }
     dispatcher.fill(now);
-    List<Fact> facts = plan(spec, pool, now);
+    List<Fact> facts = plan(pool, now);
     if (facts.isEmpty()) {
       facts = dispatcher.chase(now);
     }
@@ -127,26 +128,30 @@ public final class JobDriver {
   private @Nullable Fact ending() {
     Failure noReferences = state.referenceFailure();
     if (noReferences != null) {
+      String cure =
+          ImplicitLimit.appliesTo(requireNonNull(state.spec()))
+              ? "This search checks accuracy because knobs can change numerics. Add --noAccuracyCheck to search without that, or give references with --loadRefOutputs and --accuracyThreshold."
+              : "Give them with --loadRefOutputs.";
       return new Fact.Rejected(
-          "ONNX Runtime could not compute the reference outputs (%s: %s). Give them with --loadRefOutputs."
-              .formatted(noReferences.kind().label(), noReferences.message()));
+          "ONNX Runtime could not compute the reference outputs (%s: %s). %s"
+              .formatted(noReferences.kind().label(), noReferences.message(), cure));
     }
     boolean over = state.machineFailure() != null || state.finalTimes() != null;
     return over ? new Fact.Finished(state.machineFailure()) : null;
   }
 
-  private List<Fact> plan(JobSpec spec, Pool pool, long now) {
+  private List<Fact> plan(Pool pool, long now) {
     if (state.isOpen(WorkItem.REFERENCES) || state.finalists() != null) {
       return List.of();
     }
     Entries entries = state.entries();
     boolean allSettled = entries.settled().size() == entries.all().size();
     if (state.phasesPlanned() == 0 || (allSettled && !state.deadlineReached()) || planIsTorn()) {
-      List<Fact> phase = Planner.nextPhase(state);
+      List<Fact> phase =
+          Planner.nextPhase(state, Schedule.room(state, directory.slots(pool.id()), now));
       return phase.isEmpty() ? endSearch() : phase;
     }
-    Integer timeOut = spec.search().timeOutSeconds();
-    if (timeOut != null && !state.deadlineReached() && now - state.startedAt() >= timeOut * 1000L) {
+    if (!state.deadlineReached() && Schedule.secondsLeft(state, now) <= 0) {
       return List.of(new Fact.DeadlineReached());
     }
     if (!entries.untimed().isEmpty()) {
@@ -181,7 +186,7 @@ public final class JobDriver {
   }
 
   private List<Fact> endSearch() {
-    List<String> finalists = Planner.finalists(state.entries());
+    List<String> finalists = Planner.finalists(state);
     return List.of(
         finalists.isEmpty() ? new Fact.Finished(null) : new Fact.FinalPlanned(finalists));
   }

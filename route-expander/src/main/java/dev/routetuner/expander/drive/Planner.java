@@ -4,19 +4,24 @@ import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.common.artifact.Artifact;
 import dev.routetuner.common.job.Candidate;
-import dev.routetuner.common.job.Entries;
 import dev.routetuner.common.job.Entry;
 import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.route.Axis;
 import dev.routetuner.common.route.Route;
 import dev.routetuner.common.route.SearchMode;
+import dev.routetuner.common.work.Verdict;
+import dev.routetuner.expander.search.PrecisionFacts;
 import dev.routetuner.expander.search.Strategy;
 import dev.routetuner.expander.search.Trial;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -33,19 +38,22 @@ final class Planner {
 
   private Planner() {}
 
-  /** The chunks of the next phase, or none if the search is over. Asking again gives the same. */
-  static List<Fact> nextPhase(JobState state) {
+  /**
+   * The chunks of the next phase, or none if the search is over. Asking again gives the same, up to
+   * the first {@code room} routes.
+   */
+  static List<Fact> nextPhase(JobState state, int room) {
     List<Axis> axes = requireNonNull(state.accepted()).axes();
     SearchMode mode = SearchMode.parse(requireNonNull(state.spec()).search().mode());
     List<List<Trial>> finished = finishedPhases(state);
-    List<Route> routes = Strategy.of(mode, axes).nextPhase(finished);
+    List<Route> routes = strategy(state).nextPhase(finished);
     if (routes.isEmpty()) {
       return List.of();
     }
     int phase = state.phasesPlanned();
     int iter = finished.stream().mapToInt(List::size).sum();
     List<Candidate> candidates = new ArrayList<>();
-    for (Route route : routes) {
+    for (Route route : routes.subList(0, Math.min(room, routes.size()))) {
       candidates.add(candidate(state, iter++, route.toString(), route.changes(axes).toString()));
     }
     if (phase == 0 && mode != SearchMode.SINGLE) {
@@ -61,16 +69,68 @@ final class Planner {
   }
 
   /** The default, if it is valid, and the best few beside it. */
-  static List<String> finalists(Entries entries) {
-    Collection<Entry> contenders = entries.contenders();
+  static List<String> finalists(JobState state) {
+    Collection<Entry> contenders = state.entries().contenders();
     double limit = HOPELESS * contenders.stream().mapToDouble(Planner::medianMs).min().orElse(0);
     return Stream.concat(
             contenders.stream().filter(Entry::baseline),
-            contenders.stream()
+            Stream.concat(favourites(state), contenders.stream())
+                .filter(contenders::contains)
+                .distinct()
                 .filter(entry -> !entry.baseline() && medianMs(entry) <= limit)
                 .limit(CHALLENGERS))
         .map(Entry::id)
         .toList();
+  }
+
+  /** The strategy's favourites, each as the candidate that stands for its engine. */
+  private static Stream<Entry> favourites(JobState state) {
+    List<Route> favourites = strategy(state).favourites(finishedPhases(state));
+    if (favourites.isEmpty()) {
+      return Stream.empty();
+    }
+    Map<Route, Entry> byRoute = new HashMap<>();
+    state
+        .entries()
+        .all()
+        .forEach(entry -> byRoute.put(Route.parse(entry.candidate().route()), entry));
+    return favourites.stream()
+        .filter(byRoute::containsKey)
+        .map(route -> leader(requireNonNull(byRoute.get(route))));
+  }
+
+  private static Entry leader(Entry entry) {
+    Entry leader = entry.sameEngineAs();
+    return leader == null ? entry : leader(leader);
+  }
+
+  private static Strategy strategy(JobState state) {
+    JobSpec spec = requireNonNull(state.spec());
+    Fact.Accepted accepted = requireNonNull(state.accepted());
+    return Strategy.of(
+        SearchMode.parse(spec.search().mode()),
+        accepted.axes(),
+        new PrecisionFacts(accepted.precisionNodes(), spec.accuracy().threshold()));
+  }
+
+  private static Trial trial(Entry entry) {
+    Trial.Outcome outcome;
+    if (!entry.settled()) {
+      outcome = Trial.Outcome.UNTRIED;
+    } else if (entry.failure() != null) {
+      outcome = Trial.Outcome.FAILED;
+    } else {
+      outcome = entry.valid() ? Trial.Outcome.VALID : Trial.Outcome.INACCURATE;
+    }
+    Verdict verdict = entry.verdict();
+    return new Trial(
+        Route.parse(entry.candidate().route()),
+        outcome,
+        entry.latency() == null ? null : medianMs(entry),
+        entry.built() == null || entry.failure() != null ? null : entry.engine().fingerprint(),
+        verdict == null || verdict.losses().isEmpty()
+            ? null
+            : Collections.max(verdict.losses().values()));
   }
 
   private static double medianMs(Entry entry) {
@@ -97,14 +157,7 @@ final class Planner {
     state.entries().all().stream()
         .filter(entry -> entry.phase() < phases.size() && entry.candidate().iter() != null)
         .sorted(Comparator.comparingInt(entry -> requireNonNull(entry.candidate().iter())))
-        .forEach(
-            entry ->
-                phases
-                    .get(entry.phase())
-                    .add(
-                        new Trial(
-                            Route.parse(entry.candidate().route()),
-                            entry.valid() && entry.latency() != null ? medianMs(entry) : null)));
+        .forEach(entry -> phases.get(entry.phase()).add(trial(entry)));
     return phases;
   }
 

@@ -25,13 +25,13 @@ record Gain(int position, String knob, String value, double ms) {
    */
   static List<Gain> best(List<Axis> axes, List<Trial> scan, int limit) {
     Double startMs = scan.get(0).ms();
-    if (startMs == null || !Double.isFinite(startMs)) {
+    if (startMs == null || !scan.get(0).valid()) {
       return List.of();
     }
     List<Gain> gains = new ArrayList<>();
     for (Trial trial : scan) {
       Double ms = trial.ms();
-      if (ms != null && ms > 0 && ms < startMs) {
+      if (ms != null && trial.valid() && ms < startMs) {
         gains.add(of(axes, trial.route(), ms));
       }
     }

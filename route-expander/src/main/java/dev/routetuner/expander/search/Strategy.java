@@ -17,7 +17,19 @@ public interface Strategy {
    */
   List<Route> nextPhase(List<List<Trial>> finishedPhases);
 
+  /** The tried routes that most deserve the final, best first; none to go by timings alone. */
+  default List<Route> favourites(List<List<Trial>> finishedPhases) {
+    return List.of();
+  }
+
   static Strategy of(SearchMode mode, List<Axis> axes) {
+    return of(mode, axes, PrecisionFacts.NONE);
+  }
+
+  static Strategy of(SearchMode mode, List<Axis> axes, PrecisionFacts precision) {
+    if (mode.automatic()) {
+      return new AutoSearch(axes, precision, Priors.OFTEN_ACTIVE);
+    }
     Expansion first = Expansion.of(mode, axes);
     return finished ->
         switch (finished.size()) {
@@ -29,7 +41,7 @@ public interface Strategy {
 
   private static List<Route> secondPhase(SearchMode mode, List<Axis> axes, List<Trial> scan) {
     return switch (mode) {
-      case FAST, FULL, SINGLE -> List.of();
+      case FAST, FULL, SINGLE, AUTO, DEEP -> List.of();
       case MIXED -> Combinations.ofAllValues(axes, scan);
       case MIXED_FAST -> Combinations.ofBestValues(axes, scan);
     };

@@ -47,9 +47,7 @@ final class CalibrationCheck {
   private static boolean mayUseInt8(JobSpec spec) {
     String expression = spec.search().expression();
     return expression.isBlank()
-        ? spec.search().mode().equals("auto")
-            && spec.accuracy().checked()
-            && spec.builder().precisions().isEmpty()
+        ? spec.searchesPrecision()
         : PrecisionKnobs.names(expression, Precision.INT8);
   }
 }

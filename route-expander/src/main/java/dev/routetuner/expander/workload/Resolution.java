@@ -2,6 +2,7 @@ package dev.routetuner.expander.workload;
 
 import dev.routetuner.common.work.Workload;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -9,6 +10,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param oracle where references come from, in words; null if accuracy is not checked
  * @param timedInput what engines are timed on, in words
+ * @param precisionNodes as {@code Fact.Accepted} has them
  */
 public record Resolution(
-    Workload workload, @Nullable String oracle, String timedInput, List<String> warnings) {}
+    Workload workload,
+    @Nullable String oracle,
+    String timedInput,
+    List<String> warnings,
+    Map<String, String> precisionNodes) {}

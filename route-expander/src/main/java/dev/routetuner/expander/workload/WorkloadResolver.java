@@ -10,18 +10,22 @@ import dev.routetuner.common.onnx.GivenShapes;
 import dev.routetuner.common.onnx.ModelFiles;
 import dev.routetuner.common.onnx.ModelSignature;
 import dev.routetuner.common.onnx.ModelSignature.Port;
+import dev.routetuner.common.onnx.PrecisionClasses;
 import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.request.Pair;
+import dev.routetuner.common.route.NodeRanges;
 import dev.routetuner.common.tensor.Tensor;
 import dev.routetuner.common.work.Workload;
 import dev.routetuner.expander.workload.InputGenerator.Wanted;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -103,7 +107,23 @@ public final class WorkloadResolver {
         workload,
         oracle(pairs),
         source + ": " + Words.shapes(plan.timed()),
-        warnings(workload, wanted));
+        warnings(workload, wanted),
+        precisionNodes());
+  }
+
+  private Map<String, String> precisionNodes() throws IOException {
+    if (!spec.searchesPrecision()) {
+      return Map.of();
+    }
+    Map<String, BitSet> positions = new TreeMap<>();
+    for (PrecisionClasses.Node node : PrecisionClasses.read(store.fetch(spec.model().file()))) {
+      positions
+          .computeIfAbsent(node.precisionClass().label(), unused -> new BitSet())
+          .set(node.position());
+    }
+    Map<String, String> spelled = new TreeMap<>();
+    positions.forEach((group, nodes) -> spelled.put(group, NodeRanges.format(nodes)));
+    return spelled;
   }
 
   private void checkFiles() throws IOException {

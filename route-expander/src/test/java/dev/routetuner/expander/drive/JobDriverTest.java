@@ -95,6 +95,24 @@ class JobDriverTest {
   }
 
   @Test
+  void autoWithoutAnExpressionSearchesThePoolsKnobsAndSpellsOnlyChanges() {
+    Simulation run =
+        new Simulation(1, TestJobs.spec(new Search("auto", "", null, 0.01, true, false, true)));
+    run.speed =
+        changes ->
+            (changes.contains("arena") ? 0.9 : 1) * (changes.contains("threads=1") ? 0.8 : 1);
+
+    JobResult result = Results.of(run.run(LONG).state());
+
+    assertThat(result.verdict()).isEqualTo("improved");
+    assertThat(result.speedup()).isCloseTo(1 / 0.72, within(0.02));
+    assertThat(result.candidates()).allMatch(row -> row.route().equals(row.changes()));
+    assertThat(result.finalists())
+        .extracting(JobResult.Finalist::route)
+        .containsAnyOf("-threads=1 -arena=off", "-arena=off -threads=1");
+  }
+
+  @Test
   void workThatIsNeverAnsweredIsAbandonedAndTheJobGoesOn() {
     Simulation run = new Simulation(1, spec("fast", THREE_KNOBS, null));
     run.neverAnswered = work -> work.task().equals(new Task.Build("-arena=off"));

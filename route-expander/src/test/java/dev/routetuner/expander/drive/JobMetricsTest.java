@@ -12,6 +12,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -32,7 +33,8 @@ class JobMetricsTest {
         };
     Admission admission =
         new Admission(
-            spec -> new Resolution(TestJobs.workload(spec), null, "", List.of()), Runnable::run);
+            spec -> new Resolution(TestJobs.workload(spec), null, "", List.of(), Map.of()),
+            Runnable::run);
     jobs = new Jobs(new Directory(), admission, nowhere, new FolderStore(folder), false, meters);
   }
 

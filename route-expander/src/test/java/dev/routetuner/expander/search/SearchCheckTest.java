@@ -84,7 +84,8 @@ class SearchCheckTest {
   void builderKnobsAreFreeWithoutTheirFlags() {
     String all = new KnobDatabase("", KnobCatalog.builderSettings()).defaultRoute().toString();
 
-    assertThat(onTensorRt("single", all, BuilderOptions.NONE)).hasSize(5);
+    assertThat(onTensorRt("single", all, BuilderOptions.NONE))
+        .hasSameSizeAs(KnobCatalog.builderSettings());
   }
 
   @Test

@@ -1,0 +1,53 @@
+package dev.routetuner.expander.drive;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.Search;
+
+/** Fits a search into its time limit. */
+final class Schedule {
+  /** What an automatic search leaves for the final, unless that is over a fifth of the limit. */
+  private static final double FINAL_SECONDS = 15;
+
+  /** A phase is never cut below this: the first routes of each are its point. */
+  private static final int LEAST_ROOM = 8;
+
+  /** About how many builds with a timing cache cost as much as the first. */
+  private static final double CACHED_PER_COLD = 8;
+
+  private Schedule() {}
+
+  /** The time until no more builds start; infinite without a limit. */
+  static double secondsLeft(JobState state, long now) {
+    Search search = requireNonNull(state.spec()).search();
+    Integer limit = search.timeOutSeconds();
+    if (limit == null) {
+      return Double.POSITIVE_INFINITY;
+    }
+    double reserve = search.automatic() ? Math.min(FINAL_SECONDS, limit / 5.0) : 0;
+    return limit - reserve - (now - state.startedAt()) / 1000.0;
+  }
+
+  /**
+   * How many routes the next phase may have. An automatic search spends about half of the time left
+   * on a phase, so that a later one can combine what it finds.
+   */
+  static int room(JobState state, int slots, long now) {
+    JobSpec spec = requireNonNull(state.spec());
+    if (!spec.search().automatic()) {
+      return Integer.MAX_VALUE;
+    }
+    int lastPhase = state.phasesPlanned() - 1;
+    double build =
+        state.entries().all().stream()
+            .filter(entry -> entry.phase() == lastPhase && entry.built() != null)
+            .mapToDouble(entry -> requireNonNull(entry.built()).seconds())
+            .average()
+            .orElse(0);
+    double timing = spec.timing().warmUpMs() / 1000 + spec.timing().durationSeconds();
+    double each = build / (lastPhase == 0 ? CACHED_PER_COLD : 1) / Math.max(1, slots) + timing;
+    return Math.max(LEAST_ROOM, (int) (secondsLeft(state, now) / 2 / each));
+  }
+}

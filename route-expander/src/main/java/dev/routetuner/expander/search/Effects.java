@@ -1,0 +1,131 @@
+package dev.routetuner.expander.search;
+
+import dev.routetuner.common.route.Route;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What each active change does to the logarithm of the time, fitted to every distinct engine that
+ * is made of such changes. One timing says little, but a change is part of many.
+ */
+final class Effects {
+  /** The assumed noise of a single timing. */
+  static final double NOISE = 0.03;
+
+  /** The lasso's penalty: a change has no effect until the timings show more than this. */
+  private static final double SHRINK = 0.007;
+
+  private static final int SWEEPS = 100;
+
+  private final Lab lab;
+  private final Route base;
+  private final Map<Change, Double> effects = new LinkedHashMap<>();
+  private double start;
+
+  Effects(Lab lab, Route base, List<Change> active) {
+    this.lab = lab;
+    this.base = base;
+    active.forEach(change -> effects.put(change, 0.0));
+    Set<@Nullable String> engines = new HashSet<>();
+    fit(
+        lab.trials().stream()
+            .filter(trial -> trial.timed() && covers(trial.route()))
+            .sorted(Comparator.comparingInt(trial -> trial.route().values().size()))
+            .filter(trial -> engines.add(trial.fingerprint()))
+            .toList());
+  }
+
+  /** Coordinate descent on the squared error. */
+  private void fit(List<Trial> trials) {
+    double[] residuals = trials.stream().mapToDouble(Trial::cost).toArray();
+    int[] all = IntStream.range(0, trials.size()).toArray();
+    Map<Change, int[]> rows = new LinkedHashMap<>();
+    for (Change change : effects.keySet()) {
+      rows.put(
+          change,
+          IntStream.of(all)
+              .filter(i -> change.value().equals(trials.get(i).route().values().get(change.knob())))
+              .toArray());
+    }
+    start = trials.isEmpty() ? 0 : trials.get(0).cost();
+    IntStream.of(all).forEach(i -> residuals[i] -= start);
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+      rows.forEach((change, own) -> effects.put(change, refit(of(change), own, residuals, SHRINK)));
+      start = refit(start, all, residuals, 0);
+    }
+  }
+
+  private static double refit(double old, int[] rows, double[] residuals, double shrink) {
+    if (rows.length == 0) {
+      return old;
+    }
+    double sum = old * rows.length;
+    for (int row : rows) {
+      sum += residuals[row];
+    }
+    double value = Math.signum(sum) * Math.max(0, Math.abs(sum) - shrink) / rows.length;
+    for (int row : rows) {
+      residuals[row] += old - value;
+    }
+    return value;
+  }
+
+  /** Negative for a gain, and 0 for a change that is not active alone. */
+  double of(Change change) {
+    return effects.getOrDefault(change, 0.0);
+  }
+
+  /** The changes that are valid alone and whose effect is below {@code limit}, best first. */
+  List<Change> below(double limit) {
+    return effects.keySet().stream()
+        .filter(change -> of(change) < limit && validAlone(change))
+        .sorted(Comparator.comparingDouble(this::of))
+        .toList();
+  }
+
+  /** The gains that noise does not explain, best first. */
+  List<Change> clearGains() {
+    return below(-2 * NOISE);
+  }
+
+  /** Whether {@code route} is the base with active changes only, so that the fit applies. */
+  boolean covers(Route route) {
+    return route.values().entrySet().containsAll(base.values().entrySet())
+        && effects.keySet().containsAll(Change.between(base, route));
+  }
+
+  /**
+   * The best estimate of a trial's true cost. The fastest of many timings is partly luck, so a
+   * route that the fit does not cover must lead by more than noise.
+   */
+  double estimate(Trial trial) {
+    if (!covers(trial.route())) {
+      return trial.cost() + NOISE;
+    }
+    double fitted =
+        start + Change.between(base, trial.route()).stream().mapToDouble(this::of).sum();
+    boolean adds = Math.abs(trial.cost() - fitted) < 2 * NOISE;
+    return adds ? 0.75 * fitted + 0.25 * trial.cost() : trial.cost();
+  }
+
+  /** The valid trials on top of the base, by their estimates. */
+  List<Trial> ranking() {
+    return lab.trials().stream()
+        .filter(Trial::valid)
+        .filter(trial -> trial.route().values().entrySet().containsAll(base.values().entrySet()))
+        .map(trial -> Map.entry(trial, estimate(trial)))
+        .sorted(Map.Entry.comparingByValue())
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  private boolean validAlone(Change change) {
+    return lab.get(base.with(change.knob(), change.value())).valid();
+  }
+}

@@ -1,0 +1,22 @@
+package dev.routetuner.expander.search;
+
+import dev.routetuner.common.route.NodeRanges;
+import dev.routetuner.common.route.PrecisionClass;
+import java.util.BitSet;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the search for a precision knows of the job.
+ *
+ * @param nodes by class label, the positions of its nodes as {@link NodeRanges} spells them; empty
+ *     if the search may not make exceptions
+ * @param threshold the limit on a trial's loss, if there is one
+ */
+public record PrecisionFacts(Map<String, String> nodes, @Nullable Double threshold) {
+  public static final PrecisionFacts NONE = new PrecisionFacts(Map.of(), null);
+
+  BitSet nodesOf(PrecisionClass group) {
+    return NodeRanges.parse(nodes.getOrDefault(group.label(), NodeRanges.NONE)).orElseThrow();
+  }
+}

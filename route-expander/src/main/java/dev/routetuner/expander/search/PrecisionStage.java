@@ -1,0 +1,126 @@
+package dev.routetuner.expander.search;
+
+import static dev.routetuner.common.route.Precision.BF16;
+import static dev.routetuner.common.route.Precision.FP16;
+import static dev.routetuner.common.route.Precision.INT8;
+import static dev.routetuner.common.route.Precision.KEEP;
+
+import dev.routetuner.common.route.Precision;
+import dev.routetuner.common.route.PrecisionClass;
+import dev.routetuner.common.route.Route;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/** Finds the fastest precision that passes. Each try is a cold build, so they run side by side. */
+final class PrecisionStage {
+  private static final List<PrecisionClass> CLASSES =
+      List.of(
+          PrecisionClass.MATMUL,
+          PrecisionClass.CONV,
+          PrecisionClass.NORM,
+          PrecisionClass.SOFTMAX,
+          PrecisionClass.POINTWISE);
+
+  /** A precision for each of the classes; likeliest winner first. */
+  private static final List<List<Precision>> FORMS =
+      List.of(
+          List.of(FP16, FP16, FP16, FP16, FP16),
+          List.of(FP16, FP16, KEEP, KEEP, FP16),
+          List.of(INT8, INT8, FP16, FP16, FP16),
+          List.of(FP16, FP16, KEEP, KEEP, KEEP),
+          List.of(BF16, BF16, BF16, BF16, BF16),
+          List.of(INT8, INT8, KEEP, KEEP, KEEP),
+          List.of(INT8, FP16, FP16, FP16, FP16),
+          List.of(FP16, INT8, FP16, FP16, FP16));
+
+  /** How much faster than the best that passes a form must be to deserve a repair. */
+  private static final double WORTH_REPAIR = 3 * Effects.NOISE;
+
+  private final Lab lab;
+  private final Route start;
+  private final List<Change> changes;
+  private final PrecisionFacts facts;
+
+  PrecisionStage(Lab lab, Route start, List<Change> changes, PrecisionFacts facts) {
+    this.lab = lab;
+    this.start = start;
+    this.changes = changes;
+    this.facts = facts;
+  }
+
+  /** The route for the other knobs to build on: the start, unless a lower precision beats it. */
+  Route run() {
+    List<Route> forms =
+        FORMS.stream().map(this::route).distinct().filter(form -> !form.equals(start)).toList();
+    lab.run(forms);
+    toRepair(forms)
+        .ifPresent(
+            form ->
+                new Repair(lab, form, nodes(form, form), facts.threshold()).run(safe(form, forms)));
+    Trial best = best();
+    Trial plain = lab.get(start);
+    return plain.valid() && best.cost() > plain.cost() - Effects.NOISE ? start : best.route();
+  }
+
+  private Route route(List<Precision> form) {
+    return Change.apply(
+        start,
+        IntStream.range(0, form.size())
+            .mapToObj(i -> new Change(CLASSES.get(i).knob(), form.get(i).label()))
+            .filter(changes::contains)
+            .toList());
+  }
+
+  /**
+   * The first form that fails and would be worth having. One that overflows has no time, and is
+   * taken to be fast unless a form that lowers as much passes.
+   */
+  private Optional<Route> toRepair(List<Route> forms) {
+    double limit = best().cost() - WORTH_REPAIR;
+    return forms.stream()
+        .filter(form -> lab.get(form).outcome() == Trial.Outcome.INACCURATE)
+        .filter(form -> !nodes(form, form).isEmpty())
+        .filter(
+            form -> lab.get(form).timed() ? lab.get(form).cost() < limit : !isMatched(form, forms))
+        .findFirst();
+  }
+
+  private boolean isMatched(Route form, List<Route> forms) {
+    return forms.stream()
+        .anyMatch(
+            other ->
+                lab.get(other).valid()
+                    && other.values().keySet().containsAll(form.values().keySet()));
+  }
+
+  /** The most nodes that passed at the precision that {@code form} gives them. */
+  private BitSet safe(Route form, List<Route> forms) {
+    return forms.stream()
+        .filter(other -> lab.get(other).valid())
+        .map(other -> nodes(form, other))
+        .max(Comparator.comparingInt(BitSet::cardinality))
+        .orElseGet(BitSet::new);
+  }
+
+  /** The nodes that both routes lower alike. */
+  private BitSet nodes(Route one, Route other) {
+    BitSet nodes = new BitSet();
+    for (PrecisionClass group : PrecisionClass.values()) {
+      String value = one.values().get(group.knob());
+      if (value != null && value.equals(other.values().get(group.knob()))) {
+        nodes.or(facts.nodesOf(group));
+      }
+    }
+    return nodes;
+  }
+
+  private Trial best() {
+    return lab.trials().stream()
+        .filter(Trial::valid)
+        .min(Comparator.comparingDouble(Trial::cost))
+        .orElse(lab.get(start));
+  }
+}

@@ -1,0 +1,126 @@
+package dev.routetuner.expander.search;
+
+import dev.routetuner.common.route.Route;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Finds the changes that alter an engine. Most do not, so they are built in groups, and only the
+ * members of a group that moves the fingerprint or fails are then built alone.
+ */
+final class Screen {
+  /** With one change in twenty active, groups of this size need about the fewest builds. */
+  private static final int GROUP = 6;
+
+  /** Up to this many changes, groups would save less than their extra phase costs. */
+  static final int FEW = 16;
+
+  /** An engine that this many groups give is the base's, though the first build differed. */
+  private static final int QUORUM = 5;
+
+  /** Two rounds do, unless a time limit cuts the phases short. */
+  private static final int ROUNDS = 16;
+
+  private final Lab lab;
+  private final Route base;
+  private final List<List<Change>> groups = new ArrayList<>();
+
+  /** {@code alone} spells the changes that are kept out of groups, in the order to try them. */
+  Screen(Lab lab, Route base, List<Change> changes, List<String> alone) {
+    this.lab = lab;
+    this.base = base;
+    changes.stream()
+        .filter(change -> alone.contains(change.toString()))
+        .sorted(Comparator.comparingInt(change -> alone.indexOf(change.toString())))
+        .forEach(change -> groups.add(List.of(change)));
+    List<Change> rest = changes.stream().filter(each -> !alone.contains(each.toString())).toList();
+    groups.addAll(pack(rest, changes.size() <= FEW ? 1 : GROUP));
+  }
+
+  /** Neighbours share a group: a family of knobs tends to be active or idle as a whole. */
+  private static List<List<Change>> pack(List<Change> changes, int size) {
+    List<List<Change>> packed = new ArrayList<>();
+    for (Change change : changes) {
+      packed.stream()
+          .filter(group -> group.size() < size && change.fits(group))
+          .findFirst()
+          .ifPresentOrElse(
+              group -> group.add(change), () -> packed.add(new ArrayList<>(List.of(change))));
+    }
+    return packed;
+  }
+
+  /** Each phase opens with the clear gains so far together, in case it is the last. */
+  void run() {
+    for (int round = 0; round < ROUNDS; round++) {
+      List<Route> pending = pending();
+      if (pending.isEmpty()) {
+        return;
+      }
+      Route guess = Change.apply(base, new Effects(lab, base, active()).clearGains());
+      if (!lab.run(Stream.concat(Stream.of(guess), pending.stream()).toList())) {
+        return;
+      }
+    }
+  }
+
+  /** The changes that were built alone and gave another engine, valid or not. */
+  List<Change> active() {
+    return groups.stream()
+        .flatMap(List::stream)
+        .filter(change -> alone(change).fingerprint() != null && !quiet(alone(change)))
+        .toList();
+  }
+
+  /** The changes that left the engine as it was. */
+  List<Change> idle() {
+    List<Change> idle = new ArrayList<>();
+    for (List<Change> group : groups) {
+      boolean all = quiet(together(group));
+      group.stream().filter(change -> all || quiet(alone(change))).forEach(idle::add);
+    }
+    return idle;
+  }
+
+  /** The members of the groups that were faster, then the untried groups, then other members. */
+  private List<Route> pending() {
+    double start = lab.get(base).cost();
+    List<List<Change>> moved =
+        groups.stream()
+            .filter(this::needsSplit)
+            .sorted(Comparator.comparingDouble(group -> together(group).cost()))
+            .toList();
+    List<Trial> order = new ArrayList<>();
+    moved.stream()
+        .filter(group -> together(group).cost() < start - Effects.NOISE)
+        .forEach(group -> group.forEach(change -> order.add(alone(change))));
+    groups.forEach(group -> order.add(together(group)));
+    moved.forEach(group -> group.forEach(change -> order.add(alone(change))));
+    return order.stream().filter(trial -> !trial.tried()).map(Trial::route).toList();
+  }
+
+  /** Where the base itself gives no engine, a group that gives none tells nothing. */
+  private boolean needsSplit(List<Change> group) {
+    Trial trial = together(group);
+    return trial.tried() && !quiet(trial) && (trial.valid() || lab.get(base).fingerprint() != null);
+  }
+
+  private boolean quiet(Trial trial) {
+    return trial.sameEngineAs(lab.get(base))
+        || (trial.fingerprint() != null
+            && groups.stream()
+                    .filter(group -> group.size() > 1 && together(group).sameEngineAs(trial))
+                    .count()
+                >= Math.max(QUORUM, groups.size() / 4));
+  }
+
+  private Trial together(List<Change> group) {
+    return lab.get(Change.apply(base, group));
+  }
+
+  private Trial alone(Change change) {
+    return together(List.of(change));
+  }
+}
