@@ -151,7 +151,8 @@ public final class ResultTable {
     return String.format(Locale.ROOT, "%.3f to %.3f", speedup.low(), speedup.high());
   }
 
-  private static String explain(JobResult result) {
+  /** The verdict in a sentence. */
+  public static String explain(JobResult result) {
     Speedup speedup = result.interval();
     return switch (Decision.Kind.valueOf(
         result.verdict().toUpperCase(Locale.ROOT).replace('-', '_'))) {

@@ -9,19 +9,19 @@ import org.jspecify.annotations.Nullable;
 public final class Text {
   private Text() {}
 
-  static String ms(@Nullable Double ms) {
+  public static String ms(@Nullable Double ms) {
     if (ms == null) {
       return "-";
     }
     return String.format(Locale.ROOT, ms < 0.1 ? "%.4f ms" : ms < 100 ? "%.3f ms" : "%.1f ms", ms);
   }
 
-  static String times(@Nullable Double speedup) {
+  public static String times(@Nullable Double speedup) {
     return speedup == null ? "-" : String.format(Locale.ROOT, "%.3fx", speedup);
   }
 
   /** The worst of a candidate's losses. */
-  static String loss(Map<String, Double> losses) {
+  public static String loss(Map<String, Double> losses) {
     if (losses.isEmpty()) {
       return "-";
     }
@@ -29,11 +29,11 @@ public final class Text {
     return worst == 0 ? "0" : String.format(Locale.ROOT, "%.1e", worst);
   }
 
-  static String route(String changes) {
+  public static String route(String changes) {
     return changes.isEmpty() ? "(default)" : changes;
   }
 
-  static String duration(long seconds) {
+  public static String duration(long seconds) {
     if (seconds < 60) {
       return seconds + " s";
     }
@@ -43,7 +43,7 @@ public final class Text {
   }
 
   /** One line of at most {@code width} characters, safe from what a native library may print. */
-  static String line(String text, int width) {
+  public static String line(String text, int width) {
     String flat = text.strip().replaceAll("\\p{Cntrl}+", " ");
     return flat.length() <= width ? flat : flat.substring(0, Math.max(0, width - 3)) + "...";
   }

@@ -18,6 +18,7 @@ import dev.routetuner.ops.display.Shell;
 import dev.routetuner.ops.display.Terminal;
 import dev.routetuner.ops.files.JobLogFile;
 import dev.routetuner.ops.files.OutputPaths;
+import dev.routetuner.ops.report.Report;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.Files;
@@ -45,6 +46,12 @@ public final class ReplayCommand {
 
   @Option(names = "--exportResult", paramLabel = "FILE", description = "Writes the result as JSON.")
   private @Nullable Path exportResult;
+
+  @Option(
+      names = "--exportReport",
+      paramLabel = "FILE",
+      description = "Writes a report as one HTML page.")
+  private @Nullable Path exportReport;
 
   @Option(
       names = "--exportLog",
@@ -79,6 +86,7 @@ public final class ReplayCommand {
     boolean isFile = Files.isRegularFile(Path.of(job)) || !Names.isSafe(job);
     new OutputPaths()
         .add("--exportResult", exportResult)
+        .add("--exportReport", exportReport)
         .add("--exportLog", exportLog)
         .add("--saveEngine", saveEngine)
         .check(isFile ? List.of(Path.of(job)) : List.of());
@@ -106,6 +114,9 @@ public final class ReplayCommand {
       }
       if (exportResult != null) {
         SafeFiles.writeAtomically(exportResult, stream -> stream.write(result.toJson()));
+      }
+      if (exportReport != null) {
+        Report.write(exportReport, result, log);
       }
       if (result.winner() != null) {
         reportEngine(result, result.winner(), isFile, out);

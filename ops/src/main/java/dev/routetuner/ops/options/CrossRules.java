@@ -78,6 +78,7 @@ final class CrossRules {
     files.put("--saveOnnx", options.saveOnnx());
     files.put("--tuningCacheFile", options.tuningCacheFile());
     files.put("--exportResult", options.exportResult());
+    files.put("--exportReport", options.exportReport());
     Map<Path, String> flagOf = new HashMap<>();
     for (Map.Entry<String, @Nullable Path> file : files.entrySet()) {
       Path path = file.getValue();

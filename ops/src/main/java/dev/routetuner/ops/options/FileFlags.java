@@ -42,6 +42,12 @@ final class FileFlags {
   @Option(names = "--exportResult", paramLabel = "FILE", description = "Save the result as JSON.")
   @Nullable Path exportResult;
 
+  @Option(
+      names = "--exportReport",
+      paramLabel = "FILE",
+      description = "Save a report as one HTML page.")
+  @Nullable Path exportReport;
+
   @Option(names = "--jobId", paramLabel = "ID", description = "The job's name. Default: generated.")
   @Nullable String jobId;
 

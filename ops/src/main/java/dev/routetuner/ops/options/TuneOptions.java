@@ -171,6 +171,10 @@ public final class TuneOptions {
     return flags.files.exportResult;
   }
 
+  public @Nullable Path exportReport() {
+    return flags.files.exportReport;
+  }
+
   public @Nullable String jobId() {
     return flags.files.jobId;
   }

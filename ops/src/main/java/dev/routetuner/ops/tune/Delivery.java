@@ -4,6 +4,7 @@ import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.artifact.SafeFiles;
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.job.JobState;
 import dev.routetuner.common.job.JobStatus;
 import dev.routetuner.common.result.JobResult;
@@ -11,16 +12,23 @@ import dev.routetuner.ops.command.ExitCode;
 import dev.routetuner.ops.display.ResultTable;
 import dev.routetuner.ops.display.Terminal;
 import dev.routetuner.ops.options.TuneOptions;
+import dev.routetuner.ops.report.Report;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.Path;
+import java.util.List;
 
 /** Hands a job's result to the user: the files, the table and the exit code. */
 final class Delivery {
   private Delivery() {}
 
   static int deliver(
-      Invocation job, JobState state, JobResult result, ArtifactStore store, Terminal terminal)
+      Invocation job,
+      JobState state,
+      List<JobEvent> log,
+      JobResult result,
+      ArtifactStore store,
+      Terminal terminal)
       throws IOException {
     if (state.stage() == JobStatus.Stage.REJECTED) {
       throw new BadRequestException(String.valueOf(result.message()));
@@ -29,6 +37,11 @@ final class Delivery {
       ResultTable.print(result, terminal.out());
       save(job.options(), result, store, terminal.out());
       saveOnnx(job.options(), state, result, store, terminal.out());
+    }
+    Path report = job.options().exportReport();
+    if (report != null) {
+      Report.write(report, result, log);
+      terminal.out().println("Report: " + report);
     }
     if (state.stage() == JobStatus.Stage.FAILED) {
       throw new MachineException(

@@ -115,7 +115,13 @@ final class LocalJob {
       if (state.stage().ended()) {
         Retention.sweep(state, store);
       }
-      return Delivery.deliver(job, state, result, store, terminal);
+      return Delivery.deliver(
+          job,
+          state,
+          Stream.concat(history.stream(), watch.taken().stream()).toList(),
+          result,
+          store,
+          terminal);
     }
   }
 

@@ -49,9 +49,9 @@ final class RemoteJob {
             "The cluster has another job named " + job.jobId() + ". Choose another --jobId.");
       }
       JobState state = new JobState(job.jobId());
-      JobResult result =
-          new Watch(job, store, state, event -> {}, terminal).follow(cluster, 0, stop);
-      return Delivery.deliver(job, state, result, store, terminal);
+      Watch watch = new Watch(job, store, state, event -> {}, terminal);
+      JobResult result = watch.follow(cluster, 0, stop);
+      return Delivery.deliver(job, state, watch.taken(), result, store, terminal);
     }
   }
 }

@@ -48,6 +48,7 @@ public final class TuneCommand {
         .add("--saveOnnx", options.saveOnnx())
         .add("--tuningCacheFile", options.tuningCacheFile())
         .add("--exportResult", options.exportResult())
+        .add("--exportReport", options.exportReport())
         .add("--timingCacheFile", options.timingCacheFile())
         .check(RequestFiles.read(options));
   }

@@ -20,6 +20,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
@@ -43,6 +44,7 @@ final class Watch {
   private final JobState state;
   private final Journal journal;
   private final Progress progress;
+  private final List<JobEvent> taken = new ArrayList<>();
   private @Nullable CacheFile cache;
   private @Nullable JobStatus status;
   private int recorded;
@@ -109,6 +111,11 @@ final class Watch {
         : JobResult.read(store.scope(job.jobId(), JobStatus.RESULT).fetch(selected));
   }
 
+  /** The events that counted while it followed the job. */
+  List<JobEvent> taken() {
+    return List.copyOf(taken);
+  }
+
   private boolean isOver(long runningAt) {
     return state.stage().ended()
         && (state.accepted() == null
@@ -129,6 +136,7 @@ final class Watch {
       return;
     }
     journal.keep(event);
+    taken.add(event);
     if (event.fact() instanceof Fact.Accepted accepted) {
       progress.say("Job %s runs on %s.".formatted(job.jobId(), accepted.pool().describe()));
     }

@@ -57,7 +57,7 @@ class ServeIT {
             Map.of("ROUTETUNER_HTTP_PORT", "0"),
             line("serve --config=serve.properties --dataDir=data"));
     whole.awaitReady();
-    run("tune --jobId=first --exportResult=@live.json --saveEngine=@live.onnx --tuneBuildRoutes=-threads=[0|1] "
+    run("tune --jobId=first --exportResult=@live.json --exportReport=@live.html --saveEngine=@live.onnx --tuneBuildRoutes=-threads=[0|1] "
             + JOB
             + " "
             + whole.clientFlags())
@@ -160,13 +160,14 @@ class ServeIT {
                 .out())
         .contains("was re-timed in the final, and is still stored");
     assertThat(
-            run("replay @first.log --exportResult=@b.json --dataDir=@elsewhere")
+            run("replay @first.log --exportResult=@b.json --exportReport=@b.html --dataDir=@elsewhere")
                 .assertExit(0)
                 .out())
         .contains("names another store");
 
     assertThat(product.file("a.json")).hasSameBinaryContentAs(product.file("live.json"));
     assertThat(product.file("b.json")).hasSameBinaryContentAs(product.file("live.json"));
+    assertThat(product.file("b.html")).hasSameBinaryContentAs(product.file("live.html"));
     assertThat(product.file("a.onnx")).hasSameBinaryContentAs(product.file("live.onnx"));
     assertThat(
             run("replay @first.log --accuracyThreshold=0.001 --dataDir=@data").assertExit(1).out())
@@ -213,12 +214,13 @@ class ServeIT {
     product
         .run(
             line(
-                "tune --jobId=local --dataDir=data --exportResult=local.json "
+                "tune --jobId=local --dataDir=data --exportResult=local.json --exportReport=local.html "
                     + JOB.replace("@", "")))
         .assertExit(0);
 
-    run("replay local --dataDir=@data --exportResult=@c.json").assertExit(0);
+    run("replay local --dataDir=@data --exportResult=@c.json --exportReport=@c.html").assertExit(0);
     assertThat(product.file("c.json")).hasSameBinaryContentAs(product.file("local.json"));
+    assertThat(product.file("c.html")).hasSameBinaryContentAs(product.file("local.html"));
     assertThat(run("status --dataDir=@data").out())
         .containsPattern("first +finished")
         .containsPattern("local +finished");

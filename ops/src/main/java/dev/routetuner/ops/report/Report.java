@@ -1,0 +1,150 @@
+package dev.routetuner.ops.report;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.artifact.SafeFiles;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.result.JobResult;
+import dev.routetuner.ops.display.ResultTable;
+import dev.routetuner.ops.display.Text;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The page that {@code --exportReport} writes. It makes no request, and its policy allows none. */
+public final class Report {
+  private Report() {}
+
+  /** Writes the report of {@code result}, with the times of the job's {@code log}. */
+  public static void write(Path file, JobResult result, List<JobEvent> log) throws IOException {
+    byte[] page = ("<!DOCTYPE html>\n" + page(result, log) + "\n").getBytes(UTF_8);
+    SafeFiles.writeAtomically(file, out -> out.write(page));
+  }
+
+  private static Element page(JobResult result, List<JobEvent> log) throws IOException {
+    String style = resource("report.css");
+    String script = resource("report.js");
+    List<Timed> timed = Timed.in(result);
+    Timeline timeline = new Timeline(result.jobId(), log);
+    Element head =
+        Element.of("head")
+            .add(
+                Element.of("meta").set("charset", "utf-8"),
+                Element.of("meta")
+                    .set("http-equiv", "Content-Security-Policy")
+                    .set(
+                        "content",
+                        "default-src 'none'; style-src %s; script-src %s"
+                            .formatted(hash(style), hash(script))),
+                Element.of("meta")
+                    .set("name", "viewport")
+                    .set("content", "width=device-width, initial-scale=1"),
+                Element.of("title", result.jobId() + " - routetuner"),
+                Element.ownCode("style", style),
+                Element.ownCode("script", script));
+    Element main =
+        Element.of("main")
+            .add(
+                TradeOff.of(result, timed),
+                timeline.draw(timed),
+                KnobEffects.of(result, timed),
+                Finalists.of(result),
+                Causes.of(result),
+                CandidateTable.of(result),
+                setting(result));
+    return Element.of("html")
+        .set("lang", "en")
+        .add(head, Element.of("body").add(header(result, timeline), main));
+  }
+
+  private static Element header(JobResult result, Timeline timeline) {
+    Element header =
+        Element.of("header")
+            .add(
+                Element.of(
+                    "p.note",
+                    "routetuner job %s: %s, %s"
+                        .formatted(result.jobId(), result.stage(), result.verdict())),
+                Element.of("h1", ResultTable.explain(result)));
+    Element figures = Element.of("dl.figures");
+    JobResult.Winner winner = result.winner();
+    if (winner != null) {
+      header.add(Element.of("p", "Winner: ").add(Element.of("code", Text.route(winner.changes()))));
+      figures.add(
+          fact("Winner's time", Text.ms(winner.medianMs())),
+          fact("Default's time", Text.ms(result.defaultMs())));
+      figures.add(
+          fact(
+              "Winner's loss",
+              winner.losses().isEmpty() ? "not checked" : Text.loss(winner.losses())));
+    }
+    long valid = result.candidates().stream().filter(row -> row.outcome().equals("valid")).count();
+    figures.add(
+        fact("Valid candidates", valid + " of " + result.candidates().size()),
+        fact("Tuning time", Text.duration(Math.round(timeline.seconds()))));
+    header.add(figures);
+    Stream.concat(Stream.ofNullable(result.message()), result.warnings().stream())
+        .forEach(warning -> header.add(Element.of("p.warning", warning)));
+    return header;
+  }
+
+  private static Element setting(JobResult result) {
+    Map<String, @Nullable String> facts = new LinkedHashMap<>();
+    JobResult.Setting setting = result.setting();
+    if (setting != null) {
+      facts.put("Device", setting.device());
+      facts.put("Versions", pairs(setting.versions()));
+      facts.put("Search", setting.search() + " " + setting.expression());
+      facts.put("Timed input", setting.timedInput());
+      facts.put("A time covers", setting.timingBoundary());
+      facts.put("Model's SHA-256", setting.modelDigest());
+    }
+    facts.put("Accuracy", result.accuracy() == null ? null : result.accuracy().summary());
+    JobResult.Winner winner = result.winner();
+    if (winner != null) {
+      facts.put("Engine's SHA-256", winner.engineDigest());
+      facts.put("Run it with", pairs(winner.runSettings()));
+    }
+    Element list = Element.of("dl.facts");
+    facts.forEach(
+        (name, value) -> {
+          if (value != null && !value.isEmpty()) {
+            list.add(fact(name, value));
+          }
+        });
+    return Element.of("section.wide").add(Element.of("h2", "Setting"), list);
+  }
+
+  private static String pairs(Map<String, String> values) {
+    return new TreeMap<>(values)
+        .entrySet().stream().map(Object::toString).collect(Collectors.joining(" "));
+  }
+
+  private static Element fact(String name, String value) {
+    return Element.of("div").add(Element.of("dt", name), Element.of("dd", value));
+  }
+
+  /** A browser hashes code with its line ends as LF, whatever the checkout made of them. */
+  private static String resource(String name) throws IOException {
+    try (InputStream in = requireNonNull(Report.class.getResourceAsStream(name))) {
+      return new String(in.readAllBytes(), UTF_8).replace("\r\n", "\n");
+    }
+  }
+
+  private static String hash(String code) {
+    return "'sha256-"
+        + Base64.getEncoder().encodeToString(HexFormat.of().parseHex(Artifact.digestOf(code)))
+        + "'";
+  }
+}

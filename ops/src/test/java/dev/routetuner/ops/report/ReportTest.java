@@ -1,0 +1,120 @@
+package dev.routetuner.ops.report;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.testing.TestJobs;
+import dev.routetuner.common.work.Verdict;
+import dev.routetuner.ops.report.Logs.Tried;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ReportTest {
+  private static final List<JobEvent> LOG =
+      Logs.of(
+          List.of(
+              new Tried("", 12.0, 0),
+              new Tried("-a=1", 6.0, 1e-5),
+              new Tried("-b=1", 16.0, 1e-6),
+              new Tried("-a=1 -b=1", 4.0, 1e-4),
+              new Tried("-c=1", 3.0, 0.1),
+              new Tried("-d=" + Logs.MARKUP, null, 0),
+              new Tried("-e=1", null, 0)));
+  private static final List<Timed> TIMED = Timed.in(Logs.result(LOG));
+
+  @TempDir Path folder;
+
+  @Test
+  void theFrontierHasWhatNothingBeatsInBothSpeedAndLoss() {
+    assertThat(TradeOff.frontier(TIMED))
+        .extracting(each -> each.row().changes())
+        .containsExactly("", "-a=1", "-a=1 -b=1", "-c=1");
+  }
+
+  @Test
+  void aKnobIsComparedWithTheSameRouteWithoutIt() {
+    assertThat(KnobEffects.effects(TIMED))
+        .containsExactly(
+            new KnobEffects.Effect("-c=1", 4, 4, 4, 1, false),
+            new KnobEffects.Effect("-a=1", 3, 2, 4, 2, true),
+            new KnobEffects.Effect("-b=1", 1.125, 0.75, 1.5, 2, true));
+    assertThat(KnobEffects.noise(Logs.result(LOG).finalists()).orElseThrow())
+        .isCloseTo(Math.pow(1.01, 2 * Math.sqrt(2)), within(1e-9));
+    assertThat(KnobEffects.noise(List.of())).isEmpty();
+  }
+
+  @Test
+  void theBestSoFarIsValidAndLeavesOutASuspension() {
+    List<JobEvent> resumed = new ArrayList<>(LOG.subList(0, 6));
+    long day = 86_400_000;
+    resumed.add(new JobEvent("job", LOG.get(5).at() + day, new Fact.Resumed()));
+    LOG.stream()
+        .skip(5)
+        .forEach(event -> resumed.add(new JobEvent("job", event.at() + day, event.fact())));
+
+    for (List<JobEvent> log : List.of(LOG, resumed)) {
+      assertThat(new Timeline("job", log).steps(TIMED))
+          .extracting(step -> step.seconds() + " s: " + step.engine().ms())
+          .containsExactly("4.0 s: 12.0", "7.0 s: 6.0", "13.0 s: 4.0");
+    }
+  }
+
+  @Test
+  void thePlotsAreInThePageAndFailuresAreGrouped() throws IOException {
+    String page = page(LOG);
+
+    assertThat(page)
+        .contains(
+            "<h1>The winner is 3.000x as fast",
+            "<b>2 crashed</b>",
+            "<b>1 inaccurate</b>",
+            "class=\"limit\"",
+            "class=\"frontier\"",
+            "class=\"noise\"",
+            "&lt;b id=&quot;made&quot;&gt;&amp;amp;");
+    assertThat(Pattern.compile("<svg ").matcher(page).results()).hasSize(4);
+    assertThat(page).doesNotContain("<b id=", "http:", "https:");
+  }
+
+  @Test
+  void aJobHasAReportAtEveryPointOfItsLog() throws IOException {
+    List<JobEvent> unchecked =
+        TestJobs.events(
+            "job",
+            TestJobs.opening("a", "b"),
+            List.of(
+                new Fact.Judged("a", TestJobs.CRASH, null),
+                new Fact.Judged(
+                    "b",
+                    TestJobs.built("b"),
+                    new Verdict(Verdict.Judgement.UNCHECKED, "", Map.of(), List.of()))),
+            TestJobs.timed("b", 2),
+            TestJobs.finale(TestJobs.loads("b", 2)));
+
+    for (List<JobEvent> log :
+        List.of(LOG, unchecked, TestJobs.events("job", List.of(new Fact.Rejected("no"))))) {
+      for (int events = 1; events <= log.size(); events++) {
+        assertThat(page(log.subList(0, events)))
+            .contains("<h1>")
+            .doesNotContain("NaN", "Infinity", "null", "E17");
+      }
+    }
+    assertThat(page(unchecked)).contains("No loss was measured", "runs a second");
+  }
+
+  /** The page from its body on. */
+  private String page(List<JobEvent> log) throws IOException {
+    Report.write(folder.resolve("r.html"), Logs.result(log), log);
+    String page = Files.readString(folder.resolve("r.html"));
+    return page.substring(page.indexOf("<body>"));
+  }
+}
