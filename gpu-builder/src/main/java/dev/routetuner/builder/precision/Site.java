@@ -7,6 +7,7 @@ import dev.routetuner.common.onnx.graph.Value;
 import dev.routetuner.common.tensor.Dims;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.LongToIntFunction;
 
 /**
  * A product of an activation and constant weights, which int8 kernels can compute.
@@ -73,7 +74,7 @@ record Site(Op op, int outAxis, int inAxis) {
   }
 
   /** Gives the place along {@code axis} of each element of the weights; 0 for the axis -1. */
-  java.util.function.LongToIntFunction channelOf(int axis) {
+  LongToIntFunction channelOf(int axis) {
     if (axis < 0) {
       return index -> 0;
     }

@@ -11,8 +11,11 @@ import java.util.function.Supplier;
  * same, leaves the product as it was.
  */
 final class Smoothing {
-  /** Below this ratio of the largest channel to the median one, the extra node does not pay. */
+  /** Below this ratio of the largest channel to a usual one, the extra node does not pay. */
   private static final float OUTLIER = 4;
+
+  /** Where a usual channel ranks. After a ReLU, a few samples leave most channels near zero. */
+  private static final double USUAL = 0.9;
 
   private static final float LARGEST_FACTOR = 64;
 
@@ -25,12 +28,12 @@ final class Smoothing {
    * @param weights the greatest magnitude among the weights that each channel meets
    */
   static Optional<float[]> factors(float[] activations, Supplier<float[]> weights) {
-    float usual = median(activations);
+    float usual = quantile(activations, USUAL);
     if (usual == 0 || max(activations) < OUTLIER * usual) {
       return Optional.empty();
     }
     float[] met = weights.get();
-    float usualWeight = median(met);
+    float usualWeight = quantile(met, 0.5);
     float[] factors = new float[activations.length];
     for (int i = 0; i < factors.length; i++) {
       // No channel is enlarged: one that was quiet in the samples may not be on other inputs.
@@ -50,9 +53,9 @@ final class Smoothing {
     return max;
   }
 
-  private static float median(float[] values) {
+  private static float quantile(float[] values, double share) {
     float[] sorted = values.clone();
     Arrays.sort(sorted);
-    return sorted[sorted.length / 2];
+    return sorted[(int) (sorted.length * share)];
   }
 }

@@ -38,6 +38,8 @@ final class RequestFixture {
   Accuracy accuracy = new Accuracy("lInf", 1e-3, 1e-5, 1e-5, false, List.of());
   Timing timing = new Timing(200, 3, 10, true, false);
   long seed = 7;
+  String expression = "";
+  List<List<Tensor>> calibration = List.of();
 
   /** Starts with the MLP of a dynamic batch. */
   RequestFixture(Path dir) throws IOException {
@@ -62,7 +64,7 @@ final class RequestFixture {
         new JobSpec(
             ModelFiles.store(onnx, store),
             new PoolChoice(PoolChoice.ONNXRUNTIME, null, null),
-            new Search("fast", "", null, 0.01, true),
+            new Search("fast", expression, null, 0.01, true),
             new Shapes(timed, profiles),
             pairs,
             accuracy,
@@ -70,6 +72,8 @@ final class RequestFixture {
             BuilderOptions.NONE,
             seed,
             60,
+            false,
+            calibration,
             false),
         store);
   }

@@ -1,0 +1,158 @@
+package dev.routetuner.builder.precision;
+
+import static ai.onnx.proto.OnnxMl.TensorProto.DataType.FLOAT_VALUE;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import ai.onnx.proto.OnnxMl.AttributeProto;
+import ai.onnx.proto.OnnxMl.GraphProto;
+import ai.onnx.proto.OnnxMl.ModelProto;
+import ai.onnx.proto.OnnxMl.NodeProto;
+import ai.onnx.proto.OnnxMl.TensorProto;
+import dev.routetuner.builder.backend.BackendSetup;
+import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.builder.onnxruntime.OnnxRuntimeSurvey;
+import dev.routetuner.builder.worker.Deadline;
+import dev.routetuner.builder.worker.WorkerPool;
+import dev.routetuner.common.onnx.ModelSignature;
+import dev.routetuner.common.onnx.OnnxTypes;
+import dev.routetuner.common.onnx.graph.Protos;
+import dev.routetuner.common.route.PrecisionClass;
+import dev.routetuner.common.route.Route;
+import dev.routetuner.common.tensor.Dims;
+import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.tensor.TensorFile;
+import dev.routetuner.common.testing.TestModels;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Rewrites models with one input {@code x}, and runs them in a worker of ONNX Runtime. */
+final class Workshop implements AutoCloseable {
+  private final Path folder;
+  private final WorkerPool pool;
+
+  Workshop(Path folder) {
+    this.folder = folder;
+    Launch launch =
+        OnnxRuntimeSurvey.take(
+                new BackendSetup(null, List.of(), folder, null, List.of(), List.of()))
+            .launches()
+            .get(0);
+    pool = new WorkerPool(launch, 1, folder.resolve("scratch"));
+  }
+
+  /** A route with the products in one precision and the other classes in another. */
+  static String route(String products, String others) {
+    return Stream.of(PrecisionClass.values())
+        .map(group -> group.knob() + "=" + (group.takesInt8() ? products : others))
+        .collect(Collectors.joining(" "));
+  }
+
+  /** The rewritten model, or the original if nothing changes. */
+  Path rewrite(Path model, String route, Target target) throws Exception {
+    PrecisionChoice choice = new PrecisionChoice(Route.parse(route).values());
+    Calibration calibration = Calibration.NONE;
+    if (choice.needsCalibration()) {
+      Probe probe = Probe.write(model, newFolder());
+      if (probe.file().isPresent()) {
+        calibration = probe.read(run(probe.file().get(), 1, 2, 3, 4));
+      }
+    }
+    return PrecisionRewrite.write(model, choice, target, calibration, newFolder()).orElse(model);
+  }
+
+  /** The first output, for an input that calibration does not see. */
+  double[] output(Path model) throws Exception {
+    return TestModels.readRaw(run(model, 5).get(0).get(0).path(), ElementType.FP32);
+  }
+
+  /** The length of the outputs' difference, as a share of the reference's length. */
+  double error(Path reference, Path model) throws Exception {
+    double[] expected = output(reference);
+    double[] actual = output(model);
+    assertThat(actual).hasSameSizeAs(expected);
+    return Math.sqrt(
+        IntStream.range(0, expected.length)
+                .mapToDouble(i -> Math.pow(actual[i] - expected[i], 2))
+                .sum()
+            / Arrays.stream(expected).map(value -> value * value).sum());
+  }
+
+  /**
+   * The model with fp32 for its 16-bit type, and with its weights still rounded. The CPU runs no
+   * bf16, and its QuantizeLinear truncates fp16 where it should round.
+   */
+  Path widen(Path model, ElementType type) throws IOException {
+    ModelProto proto = ModelProto.parseFrom(Files.readAllBytes(model));
+    return save(proto.toBuilder().setGraph(widen(proto.getGraph(), type)));
+  }
+
+  Path save(ModelProto.Builder model) throws IOException {
+    return Files.write(newFolder().resolve("m.onnx"), model.build().toByteArray());
+  }
+
+  @Override
+  public void close() {
+    pool.close();
+  }
+
+  private static GraphProto widen(GraphProto graph, ElementType type) {
+    GraphProto.Builder wide = graph.toBuilder().clearNode();
+    wide.getInitializerBuilderList().forEach(tensor -> widen(tensor, type));
+    for (NodeProto node : graph.getNodeList()) {
+      NodeProto.Builder copy = Protos.mapSubgraphs(node, inner -> widen(inner, type));
+      for (AttributeProto.Builder attribute : copy.getAttributeBuilderList()) {
+        if (attribute.getName().equals("to") && attribute.getI() == OnnxTypes.code(type)) {
+          attribute.setI(FLOAT_VALUE);
+        } else if (attribute.hasT()) {
+          widen(attribute.getTBuilder(), type);
+        }
+      }
+      wide.addNode(copy);
+    }
+    return wide.build();
+  }
+
+  private static void widen(TensorProto.Builder tensor, ElementType type) {
+    if (tensor.getDataType() == OnnxTypes.code(type)) {
+      ByteBuffer raw = tensor.getRawData().asReadOnlyByteBuffer().order(ByteOrder.LITTLE_ENDIAN);
+      IntStream.range(0, raw.remaining() / 2)
+          .forEach(i -> tensor.addFloatData((float) type.getDouble(raw, i)));
+      tensor.clearRawData().setDataType(FLOAT_VALUE);
+    }
+  }
+
+  private List<List<TensorFile>> run(Path model, long... seeds) throws Exception {
+    Path files = newFolder();
+    List<Long> shape = ModelSignature.read(model).inputs().get(0).dims();
+    List<List<TensorFile>> inputs = new ArrayList<>();
+    for (long seed : seeds) {
+      Path file =
+          TestModels.writeFloats(
+              files.resolve("x" + seed), TestModels.random((int) Dims.count(shape), seed));
+      inputs.add(List.of(new TensorFile("x", ElementType.FP32, shape, file)));
+    }
+    return pool.use(
+        worker ->
+            worker.run(
+                model,
+                Map.of(),
+                inputs,
+                files.resolve("out"),
+                new Deadline("The run", Duration.ofMinutes(1))));
+  }
+
+  private Path newFolder() throws IOException {
+    return Files.createTempDirectory(folder, "model");
+  }
+}

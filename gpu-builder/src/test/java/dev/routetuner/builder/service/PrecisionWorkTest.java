@@ -1,0 +1,106 @@
+package dev.routetuner.builder.service;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.artifact.FolderStore;
+import dev.routetuner.common.onnx.ModelFiles;
+import dev.routetuner.common.onnx.graph.ModelGraph;
+import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.tensor.Tensor;
+import dev.routetuner.common.testing.TestModels;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.Workload;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+@Timeout(120)
+class PrecisionWorkTest {
+  private static final String INT8 = "-precision:matmul=int8";
+
+  @TempDir static Path folder;
+  private static Bench bench;
+  private static Workload mlp;
+
+  @BeforeAll
+  static void start() throws IOException {
+    bench = new Bench(folder, new FolderStore(folder.resolve("store")), Bench.onnxRuntime(folder));
+    mlp = bench.workload(TestModels.externalWeights(folder.resolve("user/m.onnx")), 60);
+  }
+
+  @AfterAll
+  static void stop() {
+    bench.close();
+  }
+
+  @Test
+  void int8RunsInIntegerKernelsAndTheModelIsKeptOnlyOnRequest() throws Exception {
+    Built kept = (Built) bench.build("a", "c0", with(List.of(), true), INT8);
+    ArtifactStore scope = bench.store.scope("a", "c0");
+
+    assertThat(ModelGraph.read(scope.fetch(kept.engine().file())).ops())
+        .extracting(op -> op.proto().getOpType())
+        .containsAnyOf("MatMulIntegerToFloat", "QGemm", "QLinearMatMul")
+        .doesNotContain("MatMul", "Gemm", "FusedGemm");
+    assertThat(ModelFiles.signature(kept.rewritten(), scope).weights()).hasSize(1);
+    assertThat(((Built) bench.build("a", "c1", mlp, INT8)).rewritten()).isNull();
+  }
+
+  @Test
+  void calibrationUsesItsOwnSamplesOrEverySecondPair() throws Exception {
+    assertThat(fingerprint(mlp, INT8))
+        .isEqualTo(fingerprint(with(List.of(List.of(bench.x(1))), false), INT8))
+        .isNotEqualTo(fingerprint(with(List.of(List.of(bench.x(2))), false), INT8));
+  }
+
+  @Test
+  void aModelIsCalibratedOnce() throws Exception {
+    Tensor sample = bench.x(77);
+    Workload workload = with(List.of(List.of(sample)), false);
+    String first = fingerprint(workload, INT8);
+    Files.delete(bench.store.fetch(sample.data()));
+
+    assertThat(fingerprint(workload, INT8)).isEqualTo(first);
+  }
+
+  @Test
+  void aKnobThatChangesNoNodeGivesTheDefaultEngine() throws Exception {
+    assertThat(fingerprint(mlp, ""))
+        .isEqualTo(fingerprint(mlp, "-precision:conv=int8 -precision:softmax=fp16"))
+        .isNotEqualTo(fingerprint(mlp, "-precision:pointwise=fp16"));
+  }
+
+  @Test
+  void aCalibrationThatCannotRunIsTheBuildsFailure() throws Exception {
+    Tensor misnamed = new Tensor("z", ElementType.FP32, List.of(1L, 64L), bench.x(1).data());
+    Failure failure =
+        (Failure) bench.build("b", "c0", with(List.of(List.of(misnamed)), false), INT8);
+
+    assertThat(failure.message()).startsWith("int8 needs a calibration");
+  }
+
+  private static String fingerprint(Workload workload, String route) throws Exception {
+    return ((Built) bench.build("f", "c0", workload, route)).engine().fingerprint();
+  }
+
+  private static Workload with(List<List<Tensor>> calibration, boolean keepOnnx) {
+    return new Workload(
+        mlp.model(),
+        mlp.profiles(),
+        mlp.pairs(),
+        mlp.timedInputs(),
+        mlp.accuracy(),
+        mlp.builder(),
+        60,
+        calibration,
+        keepOnnx);
+  }
+}

@@ -1,0 +1,33 @@
+package dev.routetuner.ops.tune;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.artifact.FolderStore;
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.onnx.ModelFiles;
+import dev.routetuner.common.request.Model;
+import dev.routetuner.common.testing.TestModels;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class SavedOnnxTest {
+  @Test
+  void weightsInTheWayAreReusedIfEqualAndNeverReplaced(@TempDir Path folder) throws IOException {
+    ArtifactStore store = new FolderStore(folder.resolve("store"));
+    Model model = ModelFiles.store(TestModels.externalWeights(folder.resolve("m.onnx")), store);
+    SavedOnnx.export(model, store, folder.resolve("beside.onnx"));
+    assertThat(ModelFiles.store(folder.resolve("beside.onnx"), store)).isEqualTo(model);
+
+    Path weights = Files.writeString(folder.resolve(TestModels.WEIGHTS), "something else");
+    assertThatThrownBy(() -> SavedOnnx.export(model, store, folder.resolve("again.onnx")))
+        .isInstanceOf(BadRequestException.class)
+        .hasMessageContaining("mlp.bin");
+    assertThat(weights).hasContent("something else");
+    assertThat(folder.resolve("again.onnx")).doesNotExist();
+  }
+}
