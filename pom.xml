@@ -24,6 +24,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <avro.version>1.12.2</avro.version>
+    <aws.version>2.59.7</aws.version>
     <kafka.version>4.4.0</kafka.version>
     <errorprone.options>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-sources/.*</errorprone.options>
     <classes.prefix>quick-</classes.prefix>

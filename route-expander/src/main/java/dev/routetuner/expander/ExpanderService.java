@@ -44,6 +44,8 @@ public final class ExpanderService implements AutoCloseable {
   private final Directory directory = new Directory();
   private final ExecutorService examiners =
       Executors.newFixedThreadPool(2, task -> daemon("admission", task));
+  private final ExecutorService remover =
+      Executors.newSingleThreadExecutor(task -> daemon("removal", task));
   private final AtomicBoolean examined = new AtomicBoolean();
   private final Jobs jobs;
   private final Intake intake;
@@ -60,7 +62,13 @@ public final class ExpanderService implements AutoCloseable {
     Admission admission =
         new Admission(spec -> WorkloadResolver.resolve(spec, store), this::examine);
     this.jobs =
-        new Jobs(directory, admission, new KafkaOutbox(cluster), store, config.sweep(), meters);
+        new Jobs(
+            directory,
+            admission,
+            new KafkaOutbox(cluster),
+            new BackgroundRemoval(store, remover),
+            config.sweep(),
+            meters);
     this.intake = new Intake(cluster, jobs, config.maxJobs());
     this.requests = cluster.groupReader(Topics.REQUESTS, "routetuner.expander", intake::refuse);
   }
@@ -89,6 +97,8 @@ public final class ExpanderService implements AutoCloseable {
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
+    } finally {
+      remover.shutdownNow();
     }
   }
 

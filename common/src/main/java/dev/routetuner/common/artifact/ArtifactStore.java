@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 
 /**
  * Files by digest. What clients submit lives at the top; what a piece of work produces lives in a
@@ -34,6 +35,13 @@ public interface ArtifactStore {
 
   /** Removes a scope with all that is in it. */
   void remove(String jobId, String workId) throws IOException;
+
+  /** Removes several scopes of a job, and stops at the first failure. */
+  default void removeAll(String jobId, List<String> workIds) throws IOException {
+    for (String workId : workIds) {
+      remove(jobId, workId);
+    }
+  }
 
   /** Writes an artifact to {@code target} atomically, verifying the bytes as they are written. */
   default void export(Artifact artifact, Path target) throws IOException {

@@ -79,7 +79,7 @@ public final class FolderStore implements ArtifactStore {
   }
 
   @Override
-  public ArtifactStore scope(String jobId, String workId) {
+  public FolderStore scope(String jobId, String workId) {
     return new FolderStore(folderOf(jobId, workId), verified);
   }
 
@@ -94,7 +94,7 @@ public final class FolderStore implements ArtifactStore {
         .resolve(Names.requireSafe("work id", workId));
   }
 
-  private Path pathOf(Artifact artifact) {
+  Path pathOf(Artifact artifact) {
     return root.resolve("sha256").resolve(artifact.digest());
   }
 }

@@ -50,6 +50,11 @@ public record DataFolder(Path root) {
     return root.resolve("caches");
   }
 
+  /** The local copies of what a store on S3 holds. */
+  public Path storeCache() {
+    return caches().resolve("s3");
+  }
+
   /** The broker and registry of {@code serve}. */
   public Path broker() {
     return root.resolve("broker");

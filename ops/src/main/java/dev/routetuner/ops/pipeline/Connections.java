@@ -2,6 +2,7 @@ package dev.routetuner.ops.pipeline;
 
 import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.artifact.FolderStore;
+import dev.routetuner.common.artifact.S3Store;
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.kafka.Cluster;
@@ -34,9 +35,12 @@ public final class Connections {
 
   /** The store that {@code --artifactStore} names. */
   public static ArtifactStore store(String location, DataFolder data) {
+    if (location.startsWith("s3://")) {
+      return S3Store.open(location, data.storeCache(), System.getenv());
+    }
     if (location.contains("://") || !Files.isDirectory(Path.of(location))) {
       throw new BadRequestException(
-          "--artifactStore=%s is no folder. Name the folder that the cluster's services use."
+          "--artifactStore=%s is no folder. Name the folder or the s3://bucket/prefix that the cluster's services use."
               .formatted(location));
     }
     return new FolderStore(Path.of(location));

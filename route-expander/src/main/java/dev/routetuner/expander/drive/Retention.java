@@ -22,15 +22,13 @@ public final class Retention {
 
   /** Removes what has dropped out of a running job. */
   public static void removeLosers(JobState state, List<Entry> losers, ArtifactStore store) {
-    if (keepsAll(state)) {
+    if (losers.isEmpty() || keepsAll(state)) {
       return;
     }
-    for (Entry loser : losers) {
-      try {
-        store.remove(state.jobId(), loser.id());
-      } catch (IOException e) {
-        LOG.warn("Could not remove the engine of {}: {}", loser.id(), Errors.describe(e));
-      }
+    try {
+      store.removeAll(state.jobId(), losers.stream().map(Entry::id).toList());
+    } catch (IOException e) {
+      LOG.warn("Could not remove losing engines: {}", Errors.describe(e));
     }
   }
 
