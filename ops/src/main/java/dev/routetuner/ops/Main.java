@@ -2,6 +2,7 @@ package dev.routetuner.ops;
 
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.error.Errors;
+import dev.routetuner.ops.command.Addresses;
 import dev.routetuner.ops.command.ExitCode;
 import dev.routetuner.ops.command.Installation;
 import dev.routetuner.ops.demo.Demo;
@@ -63,6 +64,7 @@ public final class Main {
       terminal.err().print(USAGE);
       return ExitCode.BAD_REQUEST;
     }
+    args.forEach(Addresses::refuseCredentials);
     String command = args.get(0);
     List<String> rest = args.subList(1, args.size());
     return switch (command) {

@@ -44,13 +44,7 @@ final class Intake {
     try {
       Names.requireSafe("job id", jobId);
       if (request.action() instanceof JobSpec spec) {
-        open(
-            jobId,
-            inFlight.size() + jobs.runningCount() < maxJobs
-                ? new Fact.Requested(spec)
-                : new Fact.Rejected(
-                    "The service already has its limit of %d unfinished jobs. Submit again later, under a new job id."
-                        .formatted(maxJobs)));
+        open(jobId, firstFact(request, spec));
       } else if (request.action() instanceof Cancel cancel) {
         if (!isKnown(jobId)) {
           throw new BadRequestException("There is no job '" + jobId + "' to cancel.");
@@ -76,6 +70,21 @@ final class Intake {
     if (Names.isSafe(jobId)) {
       open(jobId, new Fact.Rejected(reason));
     }
+  }
+
+  private Fact firstFact(Request request, JobSpec spec) {
+    try {
+      RequestBounds.check(request);
+    } catch (BadRequestException e) {
+      return new Fact.Rejected(Errors.describe(e));
+    }
+    // A job that has come back from the log must not count twice.
+    inFlight.removeIf(jobs::knows);
+    return inFlight.size() + jobs.runningCount() < maxJobs
+        ? new Fact.Requested(spec)
+        : new Fact.Rejected(
+            "The service already has its limit of %d unfinished jobs. Submit again later, under a new job id."
+                .formatted(maxJobs));
   }
 
   private void open(String jobId, Fact first) {

@@ -16,12 +16,15 @@ final class LengthCheck {
    */
   private static final int VALUES_PER_BYTE = 16;
 
+  /** Each value takes up to a few hundred bytes of memory once it is decoded. */
+  private static final int MAX_VALUES = 500_000;
+
   private final ByteBuffer bytes;
   private long valuesLeft;
 
   private LengthCheck(ByteBuffer bytes) {
     this.bytes = bytes;
-    this.valuesLeft = (bytes.remaining() + 64L) * VALUES_PER_BYTE;
+    this.valuesLeft = Math.min(MAX_VALUES, (bytes.remaining() + 64L) * VALUES_PER_BYTE);
   }
 
   static void verify(Schema schema, ByteBuffer bytes) throws IOException {

@@ -56,6 +56,8 @@ public final class GroupReader<T> implements AutoCloseable {
                     "group.protocol", "classic",
                     "partition.assignment.strategy", CooperativeStickyAssignor.class.getName(),
                     "session.timeout.ms", "6000",
+                    // A refusal must not overtake the records before it.
+                    "max.poll.records", "1",
                     "heartbeat.interval.ms", "1000"));
     consumer.subscribe(List.of(topic.name()));
   }

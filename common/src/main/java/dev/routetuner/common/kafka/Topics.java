@@ -29,7 +29,8 @@ public final class Topics {
           Request.class,
           dev.routetuner.schemas.Request::getClassSchema,
           Layout.SINGLE,
-          Map.of());
+          // So that the broker's size limit holds for what a record unpacks to.
+          Map.of("compression.type", "uncompressed"));
 
   /** Offers keyed by pool, and heartbeats keyed by member. */
   public static final Topic<PoolEvent> POOLS =

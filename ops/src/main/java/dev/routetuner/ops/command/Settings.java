@@ -79,7 +79,11 @@ public final class Settings implements CommandLine.IDefaultValueProvider {
     if (value == null || value.isEmpty()) {
       value = file.get(option.longestName().substring(2));
     }
-    return value == null || value.isEmpty() ? null : value;
+    if (value == null || value.isEmpty()) {
+      return null;
+    }
+    Addresses.refuseCredentials(value);
+    return value;
   }
 
   private static @Nullable String configFile(List<String> args, Map<String, String> environment) {

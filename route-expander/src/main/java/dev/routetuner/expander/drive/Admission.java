@@ -2,6 +2,7 @@ package dev.routetuner.expander.drive;
 
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.error.MachineException;
 import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.pool.Pool;
 import dev.routetuner.common.pool.PoolEvent.PoolOffer;
@@ -115,7 +116,10 @@ public final class Admission {
               + String.join("", offer.notes().stream().map(note -> " " + note).toList()));
     } catch (RuntimeException e) {
       LOG.warn("Could not examine a request", e);
-      return new Fact.Finished("the request could not be examined: " + Errors.describe(e));
+      // The error itself may name the server's folders.
+      return new Fact.Finished(
+          "the request could not be examined: %s failed. The route-expander's log has the cause."
+              .formatted(e instanceof MachineException ? "the artifact store" : "the service"));
     }
   }
 
