@@ -25,6 +25,7 @@
         <include>README.md</include>
         <include>docs/**</include>
         <include>examples/**</include>
+        <include>schemas/released/*/*.avsc</include>
       </includes>
     </fileSet>
   </fileSets>
