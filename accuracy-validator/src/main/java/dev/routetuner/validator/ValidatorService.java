@@ -4,6 +4,7 @@ import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.kafka.Announcer;
 import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.PoisonGuard;
 import dev.routetuner.common.kafka.Topics;
 import dev.routetuner.common.kafka.WorkQueue;
 import dev.routetuner.common.pool.PoolEvent.Heartbeat;
@@ -47,11 +48,17 @@ public final class ValidatorService implements AutoCloseable {
             new Judge(store, validators, timeOut),
             event -> cluster.sendAndWait(Topics.JOB_LOG, event.jobId(), event),
             meters);
+    PoisonGuard<BuildReport> guard =
+        new PoisonGuard<>(
+            store, "judging", BuildReport::jobId, BuildReport::candidateId, handler::handle);
     String member = "validator-" + UUID.randomUUID();
     return new ValidatorService(
-        cluster.workQueue(Topics.BUILDS, slots, handler::handle),
+        cluster.workQueue(Topics.BUILDS, slots, guard),
         Announcer.start(
-            cluster, () -> new Heartbeat(member, null, slots, handler.held(), validators.names())));
+            cluster,
+            () ->
+                new Heartbeat(
+                    member, null, slots, guard.heldBeside(handler.held()), validators.names())));
   }
 
   /** Whether it still takes builds. */

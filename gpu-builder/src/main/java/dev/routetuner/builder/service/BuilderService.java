@@ -7,6 +7,7 @@ import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.job.JobStatus;
 import dev.routetuner.common.kafka.Announcer;
 import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.PoisonGuard;
 import dev.routetuner.common.kafka.Reader;
 import dev.routetuner.common.kafka.Received;
 import dev.routetuner.common.kafka.Topics;
@@ -123,14 +124,20 @@ public final class BuilderService implements AutoCloseable {
     WorkHandler handler =
         new WorkHandler(builders, crew, store, models, jobs, meters, this::publish);
     cluster.ensurePool(poolId);
-    queues.add(cluster.workQueue(Topics.candidates(poolId), crew.slots(), handler::handle));
+    PoisonGuard<WorkItem> guard =
+        new PoisonGuard<>(store, "doing", WorkItem::jobId, WorkItem::workId, handler::handle);
+    queues.add(cluster.workQueue(Topics.candidates(poolId), crew.slots(), guard));
     cluster.sendAndWait(Topics.POOLS, poolId, new PoolEvent(crew.offer()));
     announcers.add(
         Announcer.start(
             cluster,
             () ->
                 new PoolEvent.Heartbeat(
-                    memberId, poolId, draining ? 0 : crew.slots(), handler.held(), List.of())));
+                    memberId,
+                    poolId,
+                    draining ? 0 : crew.slots(),
+                    guard.heldBeside(handler.held()),
+                    List.of())));
     log.info("Building on {} with up to {} workers.", crew.offer().pool().describe(), crew.slots());
   }
 
