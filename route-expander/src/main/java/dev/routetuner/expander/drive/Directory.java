@@ -21,6 +21,7 @@ public final class Directory {
 
   private final Map<String, PoolOffer> offers = new TreeMap<>();
   private final Map<String, Member> members = new HashMap<>();
+  private final Map<String, Long> answeredUpTo = new HashMap<>();
 
   /** Takes a record of the pools topic, which is null when its key was withdrawn. */
   public void update(String key, @Nullable PoolEvent event, long heardAt) {
@@ -52,6 +53,16 @@ public final class Directory {
   /** How many pieces of work a pool, or with null the validators, have in hand. */
   int busy(@Nullable String poolId) {
     return membersOf(poolId).mapToInt(heartbeat -> heartbeat.held().size()).sum();
+  }
+
+  /** Notes that a build which joined a pool's queue at {@code emittedAt} has its outcome. */
+  void answered(String poolId, long emittedAt) {
+    answeredUpTo.merge(poolId, emittedAt, Math::max);
+  }
+
+  /** Whether a build that joined a pool's queue after {@code time} has its outcome. */
+  boolean hasServedPast(String poolId, long time) {
+    return answeredUpTo.getOrDefault(poolId, Long.MIN_VALUE) > time;
   }
 
   boolean isHeld(String workKey) {

@@ -22,21 +22,28 @@ import java.util.Map;
 final class Dispatcher {
   private static final int ATTEMPTS = 3;
 
-  /** Work is lost if nobody has taken it this long although its whole pool stood idle. */
+  /**
+   * Work is lost if nobody has taken it this long although it cannot be waiting its turn: its whole
+   * pool stood idle, or a later build has passed through both queues, which keep their order.
+   */
   private static final long IDLE_MS = 20_000;
 
-  /** In a pool that is never idle, work that nobody holds is emitted again after this long. */
+  /** Failing those signs, work that nobody holds is emitted again after this long. */
   private static final long BUSY_MS = 3_600_000;
 
   /** The timing of engines that are still untimed at the deadline. */
   private static final double HURRIED_SECONDS = 0.2;
 
   private static final class Ticket {
+    /** The earliest that the work can have joined the queue. */
+    final long emittedAt;
+
     int attempts = 1;
     long explainedAt;
     long heldAt;
 
-    Ticket(long now) {
+    Ticket(long emittedAt, long now) {
+      this.emittedAt = emittedAt;
       explainedAt = now;
       heldAt = now;
     }
@@ -63,11 +70,19 @@ final class Dispatcher {
 
   /** Emits what the window has room for. */
   void fill(long now) {
+    outstanding.forEach(
+        (workId, ticket) -> {
+          Entry entry = state.entries().get(workId);
+          if (entry != null && entry.built() != null) {
+            directory.answered(poolId(), ticket.emittedAt);
+          }
+        });
     outstanding
         .keySet()
         .removeIf(workId -> !state.isOpen(workId) || (state.buildsOver() && isBuild(workId)));
     for (String workId : wanted()) {
-      if (outstanding.putIfAbsent(workId, new Ticket(now)) == null && !inherited) {
+      Ticket ticket = new Ticket(inherited ? Long.MIN_VALUE : now, now);
+      if (outstanding.putIfAbsent(workId, ticket) == null && !inherited) {
         emit(workId);
       }
     }
@@ -85,7 +100,8 @@ final class Dispatcher {
           if (held || directory.slots(poolId()) == 0) {
             ticket.heldAt = now;
           }
-          if (held || !poolIdle || (isBuild(workId) && !validatorsFree)) {
+          boolean queued = !poolIdle || (isBuild(workId) && !validatorsFree);
+          if (held || (queued && !directory.hasServedPast(poolId(), ticket.heldAt))) {
             ticket.explainedAt = now;
           }
           boolean lost = now - ticket.explainedAt > IDLE_MS;
