@@ -41,6 +41,14 @@ public final class Reader implements AutoCloseable {
   /** How long a broker may take to hear of a topic that another has created. */
   private static final Duration NEWS_TIME = Duration.ofSeconds(2);
 
+  /** After this long without a record, an impatient reader asks whether the broker is there. */
+  private static final Duration QUIET = Duration.ofSeconds(5);
+
+  private static final Duration QUESTION_TIME = Duration.ofSeconds(2);
+
+  /** An impatient reader outlasts an outage of this many time-outs, which covers a restart. */
+  private static final int OUTAGE_TIME_OUTS = 3;
+
   private final Cluster cluster;
   private final Duration patience;
   private final KafkaConsumer<String, byte[]> consumer;
@@ -49,6 +57,8 @@ public final class Reader implements AutoCloseable {
   private final Deque<ConsumerRecord<String, byte[]>> undelivered = new ArrayDeque<>();
   private @Nullable MachineException registryTrouble;
   private long handedOver;
+  private boolean impatient;
+  private long heardAt;
   private volatile boolean caughtUp = true;
 
   private record Follower<T>(
@@ -58,6 +68,13 @@ public final class Reader implements AutoCloseable {
     this.cluster = cluster;
     this.patience = cluster.address().timeOut();
     this.consumer = cluster.clients().consumer(Map.of());
+  }
+
+  /** Makes {@link #poll} throw {@link MachineException} once the cluster has long been away. */
+  public Reader impatient() {
+    impatient = true;
+    heardAt = System.nanoTime();
+    return this;
   }
 
   /** Follows a whole topic from its beginning. */
@@ -149,6 +166,9 @@ public final class Reader implements AutoCloseable {
       if (undelivered.isEmpty()) {
         consumer.poll(timeout).forEach(undelivered::add);
       }
+      if (impatient) {
+        requireCluster();
+      }
     } catch (WakeupException | InterruptException e) {
       return;
     } catch (KafkaException e) {
@@ -162,9 +182,32 @@ public final class Reader implements AutoCloseable {
         return;
       }
       handedOver++;
+      heardAt = System.nanoTime();
     }
     endsAhead.entrySet().removeIf(end -> hasPassed(end.getKey(), end.getValue()));
     caughtUp = endsAhead.isEmpty();
+  }
+
+  /** A consumer does not tell a quiet topic from a broker that is gone, so this asks. */
+  private void requireCluster() {
+    Duration silence = Duration.ofNanos(System.nanoTime() - heardAt);
+    Duration limit = patience.multipliedBy(OUTAGE_TIME_OUTS);
+    if (registryTrouble != null && silence.compareTo(limit) > 0) {
+      throw registryTrouble;
+    }
+    if (undelivered.isEmpty() && silence.compareTo(QUIET) > 0) {
+      try {
+        consumer.endOffsets(consumer.assignment(), QUESTION_TIME);
+        heardAt = System.nanoTime();
+      } catch (org.apache.kafka.common.errors.TimeoutException e) {
+        if (silence.compareTo(limit) > 0) {
+          throw new MachineException(
+              "Kafka at %s has not answered for %d s. Its jobs go on when it is back."
+                  .formatted(cluster.address().bootstrapServers(), silence.toSeconds()),
+              e);
+        }
+      }
+    }
   }
 
   private <T> boolean deliver(ConsumerRecord<String, byte[]> record, Follower<T> follower) {

@@ -88,7 +88,7 @@ public final class StatusCommand {
         || place.running().isEmpty()) {
       return;
     }
-    try (Reader reader = place.requireRunning().reader()) {
+    try (Reader reader = place.requireRunning().reader().impatient()) {
       AtomicReference<@Nullable JobStatus> latest = new AtomicReference<>();
       reader.follow(Topics.JOB_STATUS, jobId, record -> latest.set(record.value())).catchUp();
       while (true) {

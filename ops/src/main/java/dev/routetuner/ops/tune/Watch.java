@@ -69,7 +69,7 @@ final class Watch {
   JobResult follow(Cluster cluster, int known, StopSignal stop) throws IOException {
     Deque<JobEvent> events = new ArrayDeque<>();
     int skipped = 0;
-    try (Reader reader = cluster.reader()) {
+    try (Reader reader = cluster.reader().impatient()) {
       reader.follow(
           Topics.JOB_LOG,
           job.jobId(),
