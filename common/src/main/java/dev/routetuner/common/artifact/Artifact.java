@@ -34,7 +34,7 @@ public record Artifact(String digest, long size) {
   /** Copies a stream and names what passed. */
   public static Artifact copy(InputStream in, OutputStream out) throws IOException {
     MessageDigest sha = sha256();
-    byte[] buffer = new byte[1 << 18];
+    byte[] buffer = new byte[1 << 16];
     long size = 0;
     for (int read = in.read(buffer); read >= 0; read = in.read(buffer)) {
       sha.update(buffer, 0, read);

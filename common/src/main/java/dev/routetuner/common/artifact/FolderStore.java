@@ -42,6 +42,8 @@ public final class FolderStore implements ArtifactStore {
       }
       Files.move(partial, pathOf(artifact), StandardCopyOption.ATOMIC_MOVE);
       return artifact;
+    } catch (IOException e) {
+      throw SafeFiles.naming(folder, e);
     } finally {
       Files.deleteIfExists(partial);
     }

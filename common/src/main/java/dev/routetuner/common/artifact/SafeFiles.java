@@ -1,11 +1,13 @@
 package dev.routetuner.common.artifact;
 
+import dev.routetuner.common.error.Errors;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.DirectoryStream;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
@@ -46,9 +48,21 @@ public final class SafeFiles {
         channel.force(false);
       }
       Files.move(partial, real, StandardCopyOption.ATOMIC_MOVE);
+    } catch (IOException e) {
+      throw naming(target, e);
     } finally {
       Files.deleteIfExists(partial);
     }
+  }
+
+  /** The error with {@code place} in its message, which that of a full disk lacks. */
+  public static IOException naming(Path place, IOException error) {
+    if (error.getClass() != IOException.class) {
+      return error;
+    }
+    IOException named = new FileSystemException(place.toString(), null, Errors.describe(error));
+    named.initCause(error);
+    return named;
   }
 
   /** Removes a file or folder if it exists, without following links. */
