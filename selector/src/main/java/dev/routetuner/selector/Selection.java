@@ -23,6 +23,7 @@ import org.apache.kafka.common.serialization.Serde;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.processor.api.ContextualProcessor;
+import org.apache.kafka.streams.processor.api.ProcessorContext;
 import org.apache.kafka.streams.processor.api.Record;
 import org.apache.kafka.streams.state.KeyValueIterator;
 import org.apache.kafka.streams.state.KeyValueStore;
@@ -57,6 +58,13 @@ final class Selection extends ContextualProcessor<String, byte[], String, byte[]
     this.statuses = statuses;
     this.artifacts = artifacts;
     this.speedups = speedups;
+  }
+
+  /** A task that is revived keeps its processor, but its store may have been rolled back. */
+  @Override
+  public void init(ProcessorContext<String, byte[]> context) {
+    super.init(context);
+    folds.clear();
   }
 
   @Override

@@ -4,6 +4,7 @@ import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.job.JobStatus;
 import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.Replication;
 import dev.routetuner.common.kafka.Topics;
 import io.micrometer.core.instrument.DistributionSummary;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -58,7 +59,18 @@ public final class SelectorService implements AutoCloseable {
     config.put(StreamsConfig.ENABLE_METRICS_PUSH_CONFIG, false);
     config.put(StreamsConfig.consumerPrefix(ConsumerConfig.SESSION_TIMEOUT_MS_CONFIG), 6_000);
     config.put(StreamsConfig.consumerPrefix(ConsumerConfig.HEARTBEAT_INTERVAL_MS_CONFIG), 1_000);
-    config.put(StreamsConfig.producerPrefix(ProducerConfig.LINGER_MS_CONFIG), 2);
+    // On a busy cluster, one request then carries the statuses of many events.
+    config.put(StreamsConfig.producerPrefix(ProducerConfig.LINGER_MS_CONFIG), lasting ? 50 : 2);
+    if (lasting) {
+      config.put(StreamsConfig.mainConsumerPrefix(ConsumerConfig.FETCH_MIN_BYTES_CONFIG), 1 << 16);
+      config.put(StreamsConfig.mainConsumerPrefix(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG), 100);
+      Replication replication = cluster.replication();
+      config.put(StreamsConfig.REPLICATION_FACTOR_CONFIG, replication.factor());
+      replication
+          .topicSettings()
+          .forEach((name, value) -> config.put(StreamsConfig.topicPrefix(name), value));
+    }
+
     KafkaStreams streams =
         new KafkaStreams(
             topology(

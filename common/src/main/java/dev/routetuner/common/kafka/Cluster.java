@@ -76,6 +76,18 @@ public final class Cluster implements AutoCloseable {
     ensure(List.of(Topics.candidates(poolId)));
   }
 
+  /** How a new topic is replicated on this cluster. */
+  public Replication replication() {
+    Admin admin = clients.admin();
+    try {
+      return new TopicSetup(admin, address).replication();
+    } catch (ExecutionException | InterruptedException | TimeoutException e) {
+      throw clients.failure("count the brokers", e);
+    } finally {
+      admin.close(Duration.ZERO);
+    }
+  }
+
   private synchronized void ensure(List<Topic<?>> topics) {
     if (ensured.containsAll(topics)) {
       return;

@@ -11,12 +11,16 @@ import java.util.Map;
  * Where a cluster is, and how to be let in.
  *
  * @param clientProperties Kafka's client properties, the registry's ({@code basic.auth.user.info}
- *     and {@code schema.registry.ssl.*}), {@link #PARTITIONS} and {@link #TIME_OUT_MS}
+ *     and {@code schema.registry.ssl.*}), {@link #PARTITIONS}, {@link #REPLICAS} and {@link
+ *     #TIME_OUT_MS}
  */
 public record ClusterAddress(
     String bootstrapServers, URI schemaRegistry, Map<String, String> clientProperties) {
   /** The client property that says how many partitions the job log and the statuses get. */
   public static final String PARTITIONS = "routetuner.partitions";
+
+  /** The client property that says how many replicas a new topic gets. */
+  public static final String REPLICAS = "routetuner.replicas";
 
   /** The client property that says how long to wait for a broker or registry that is away. */
   public static final String TIME_OUT_MS = "routetuner.timeout.ms";
@@ -34,6 +38,11 @@ public record ClusterAddress(
 
   int partitions() {
     return positive(PARTITIONS, 6);
+  }
+
+  /** By default three, or as many as there are brokers. */
+  int replicas(int brokers) {
+    return positive(REPLICAS, Math.max(1, Math.min(3, brokers)));
   }
 
   Duration timeOut() {

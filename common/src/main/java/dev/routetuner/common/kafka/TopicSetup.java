@@ -3,7 +3,6 @@ package dev.routetuner.common.kafka;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -11,6 +10,7 @@ import java.util.concurrent.TimeoutException;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.DescribeClusterOptions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.config.ConfigResource;
@@ -28,12 +28,12 @@ final class TopicSetup {
           set("share.isolation.level", "read_committed"));
 
   private final Admin admin;
-  private final int partitions;
+  private final ClusterAddress address;
   private final long deadline;
 
   TopicSetup(Admin admin, ClusterAddress address) {
     this.admin = admin;
-    this.partitions = address.partitions();
+    this.address = address;
     this.deadline = System.nanoTime() + address.timeOut().toNanos();
   }
 
@@ -46,11 +46,12 @@ final class TopicSetup {
         configureGroup(topic.name(), existing.contains(topic.name()));
       }
     }
-    List<NewTopic> missing =
-        topics.stream().filter(t -> !existing.contains(t.name())).map(this::describe).toList();
-    if (missing.isEmpty()) {
+    List<Topic<?>> absent = topics.stream().filter(t -> !existing.contains(t.name())).toList();
+    if (absent.isEmpty()) {
       return;
     }
+    Replication replication = replication();
+    List<NewTopic> missing = absent.stream().map(topic -> describe(topic, replication)).toList();
     for (KafkaFuture<Void> created : admin.createTopics(missing).values().values()) {
       try {
         get(created);
@@ -66,6 +67,12 @@ final class TopicSetup {
     }
   }
 
+  /** A broker that is down for the moment counts too, since a topic keeps its replicas for good. */
+  Replication replication() throws ExecutionException, InterruptedException, TimeoutException {
+    DescribeClusterOptions all = new DescribeClusterOptions().includeFencedBrokers(true);
+    return new Replication(address.replicas(get(admin.describeCluster(all).nodes()).size()));
+  }
+
   private void configureGroup(String group, boolean topicExists)
       throws ExecutionException, InterruptedException, TimeoutException {
     ConfigResource resource = new ConfigResource(ConfigResource.Type.GROUP, group);
@@ -79,11 +86,12 @@ final class TopicSetup {
     }
   }
 
-  private NewTopic describe(Topic<?> topic) {
+  private NewTopic describe(Topic<?> topic, Replication replication) {
     Map<String, String> settings = new HashMap<>(topic.settings());
     settings.put("max.message.bytes", Integer.toString(Topics.MAX_RECORD_BYTES));
-    int count = topic.layout() == Topic.Layout.PARTITIONED ? partitions : 1;
-    return new NewTopic(topic.name(), Optional.of(count), Optional.empty()).configs(settings);
+    settings.putAll(replication.topicSettings());
+    int count = topic.layout() == Topic.Layout.PARTITIONED ? address.partitions() : 1;
+    return new NewTopic(topic.name(), count, (short) replication.factor()).configs(settings);
   }
 
   private <V> V get(KafkaFuture<V> future)
