@@ -78,8 +78,12 @@ final class BrokerSettings {
       listener.security.protocol.map=CLIENT:PLAINTEXT,CONTROLLER:SASL_PLAINTEXT
       num.network.threads=2
       num.io.threads=4
-      # A restart after a kill waits for the old session to end.
-      broker.session.timeout.ms=2000
+      # A broker that a busy machine starves for this long is fenced, and drops every lock.
+      # A restart after a kill waits as long, and one after an orderly stop need not.
+      broker.session.timeout.ms=9000
+      controlled.shutdown.enable=true
+      # A share consumer spins while a heartbeat is overdue, which makes a busy broker busier.
+      group.share.heartbeat.interval.ms=2000
       # With no replica, the disk is all that outlasts a power cut.
       log.flush.interval.ms=1000
       log.flush.scheduler.interval.ms=1000
