@@ -13,6 +13,7 @@
 
   <properties>
     <archive.skip>false</archive.skip>
+    <excluded.tags>slow</excluded.tags>
   </properties>
 
   <dependencies>
@@ -169,6 +170,9 @@
       </plugin>
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <excludedGroups>${excluded.tags}</excludedGroups>
+        </configuration>
         <executions>
           <execution>
             <goals>
@@ -188,6 +192,25 @@
       <properties>
         <it.test>InContainers</it.test>
       </properties>
+    </profile>
+    <!-- Runs the fault tests with real processes, the slow ones included. -->
+    <profile>
+      <id>faults</id>
+      <properties>
+        <excluded.tags/>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-failsafe-plugin</artifactId>
+            <configuration>
+              <includes>
+                <include>**/faults/*IT.java</include>
+              </includes>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
   </profiles>
 </project>

@@ -1,0 +1,72 @@
+package dev.routetuner.ops.faults;
+
+import dev.routetuner.builder.service.BuilderService;
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.artifact.FolderStore;
+import dev.routetuner.common.device.DeviceLock;
+import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.expander.ExpanderService;
+import dev.routetuner.ops.embedded.EmbeddedCluster;
+import dev.routetuner.ops.pipeline.Parts;
+import dev.routetuner.selector.SelectorService;
+import dev.routetuner.validator.ValidatorService;
+import dev.routetuner.validator.Validators;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A broker, the expander, the validator and the selector in this process, as in {@code serve}. */
+final class Services implements AutoCloseable {
+  final Parts parts = new Parts();
+  final Cluster cluster;
+  final ArtifactStore store;
+  private final Path folder;
+
+  Services(Path folder, int validatorSlots, Map<String, String> brokerSettings) throws IOException {
+    this.folder = folder;
+    // Timings on this host need not wait for these validations, nor the other way round.
+    String locks =
+        System.setProperty(DeviceLock.FOLDER_PROPERTY, folder.resolve("locks").toString());
+    parts.add(
+        () -> System.getProperties().compute(DeviceLock.FOLDER_PROPERTY, (key, ours) -> locks));
+    store = new FolderStore(Files.createDirectories(folder.resolve(Site.STORE)));
+    EmbeddedCluster embedded =
+        parts.add(
+            EmbeddedCluster.start(
+                EmbeddedCluster.Options.served(folder.resolve("broker"), "127.0.0.1", 0, 0)
+                    .withBrokerSettings(brokerSettings)));
+    cluster = parts.add(Cluster.connect(embedded.address()));
+    cluster.ensureTopics();
+    MeterRegistry meters = new SimpleMeterRegistry();
+    parts.add(
+        ExpanderService.start(cluster, store, new ExpanderService.Config(1000, true), meters));
+    parts.add(SelectorService.start(cluster, store, folder.resolve("streams"), true, meters));
+    parts.add(
+        ValidatorService.start(
+            cluster,
+            store,
+            Validators.install(null, Map.of()),
+            Duration.ofMinutes(1),
+            validatorSlots,
+            meters));
+  }
+
+  /** Starts a builder with a {@link PuppetBackend}. The caller closes it. */
+  BuilderService builder(String device, int slots, PuppetBackend.@Nullable Strings strings) {
+    return BuilderService.start(
+        cluster,
+        store,
+        PuppetBackend.builder(device, slots, strings, folder.resolve("scratch")),
+        new SimpleMeterRegistry());
+  }
+
+  @Override
+  public void close() {
+    parts.close();
+  }
+}
