@@ -1,6 +1,7 @@
 package dev.routetuner.ops.options;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.common.request.Accuracy.ValidatorChoice;
@@ -90,6 +91,14 @@ class TuneOptionsTest {
     assertThat(options.search().expression()).isEqualTo("-a=[x|y] -b=z");
     Files.delete(file);
     assertThat(options.search().expression()).isEqualTo("-a=[x|y] -b=z");
+  }
+
+  @Test
+  void autoCanKeepPrecisionOrGoUncheckedButNotIgnoreALimitThatWasGiven() {
+    assertThat(withModel("--tuningSearch=deep --keepPrecision --noAccuracyCheck").search())
+        .isEqualTo(new Search("deep", "", null, 0.01, true, true, true));
+    assertThatThrownBy(() -> withModel("--noAccuracyCheck --accuracyThreshold=1"))
+        .hasMessageContaining("--noAccuracyCheck does not go with a threshold");
   }
 
   @Test

@@ -214,7 +214,7 @@ class ServeIT {
     product
         .run(
             line(
-                "tune --jobId=local --dataDir=data --exportResult=local.json --exportReport=local.html "
+                "tune --tuningSearch=fast --jobId=local --dataDir=data --exportResult=local.json --exportReport=local.html "
                     + JOB.replace("@", "")))
         .assertExit(0);
 

@@ -11,6 +11,7 @@ import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.route.Axis;
 import dev.routetuner.common.route.Route;
 import dev.routetuner.common.route.SearchMode;
+import dev.routetuner.common.work.Built;
 import dev.routetuner.common.work.Verdict;
 import dev.routetuner.expander.search.PrecisionFacts;
 import dev.routetuner.expander.search.Strategy;
@@ -122,15 +123,17 @@ final class Planner {
     } else {
       outcome = entry.valid() ? Trial.Outcome.VALID : Trial.Outcome.INACCURATE;
     }
+    Built built = entry.built();
     Verdict verdict = entry.verdict();
     return new Trial(
         Route.parse(entry.candidate().route()),
         outcome,
         entry.latency() == null ? null : medianMs(entry),
-        entry.built() == null || entry.failure() != null ? null : entry.engine().fingerprint(),
+        built == null || entry.failure() != null ? null : entry.engine().fingerprint(),
         verdict == null || verdict.losses().isEmpty()
             ? null
-            : Collections.max(verdict.losses().values()));
+            : Collections.max(verdict.losses().values()),
+        built == null ? 0 : built.seconds());
   }
 
   private static double medianMs(Entry entry) {

@@ -14,9 +14,6 @@ import java.util.stream.Stream;
  * top of it.
  */
 final class AutoSearch implements Strategy {
-  /** A route whose estimated gain is below this is not worth shortening. */
-  private static final double LEAST_GAIN = 0.01;
-
   private final Route start;
   private final List<Change> changes = new ArrayList<>();
   private final PrecisionFacts precision;
@@ -65,19 +62,21 @@ final class AutoSearch implements Strategy {
 
     List<Change> idle = lab.get(base).valid() ? screen.idle() : List.of();
     Effects effects = new Blending(lab, base, active, idle).run();
-    List<Trial> ranking = effects.ranking();
-    Route best = base;
-    if (!ranking.isEmpty()
-        && (!lab.get(base).valid()
-            || effects.estimate(ranking.get(0)) < effects.estimate(lab.get(base)) - LEAST_GAIN)) {
-      best = new Shortening(lab, base, active).run(ranking.get(0).route());
-    }
+    Route best =
+        effects.promises()
+            ? new Shortening(lab, base, active).run(effects.ranking().get(0).route())
+            : base;
 
     List<Change> slow = changes.stream().filter(SlowStage::takes).toList();
     List<Route> favourites =
         new ArrayList<>(SlowStage.run(lab, best, slow).stream().limit(2).toList());
     favourites.add(best);
-    new Effects(lab, base, active).ranking().forEach(trial -> favourites.add(trial.route()));
+    // A route of many changes that were thrown together is no finalist until it is shortened.
+    Effects last = new Effects(lab, base, active);
+    last.ranking().stream()
+        .map(Trial::route)
+        .filter(route -> last.covers(route) || Change.between(base, route).size() <= Screen.GROUP)
+        .forEach(favourites::add);
     return favourites;
   }
 

@@ -50,7 +50,8 @@ public final class AutoSpace {
                   .filter(value -> wanted(new Change(knob.name(), value), deep))
                   .toList();
       if (!values.isEmpty()) {
-        axes.add(new Axis(knob.name(), values, knob.defaultValue(), true));
+        List<String> all = Stream.concat(Stream.of(knob.defaultValue()), values.stream()).toList();
+        axes.add(new Axis(knob.name(), all, knob.defaultValue(), true));
       }
     }
     return List.copyOf(axes);

@@ -15,6 +15,9 @@ final class Blending {
   /** Every two of this many blocks make a route, so any two changes meet in one. */
   private static final int BLOCKS = 4;
 
+  /** A change that makes a build this many times slower joins a route only for its own gain. */
+  private static final double DEAR = 3;
+
   private final Lab lab;
   private final Route base;
   private final List<Change> active;
@@ -27,13 +30,16 @@ final class Blending {
     this.idle = idle;
   }
 
-  /** Runs two phases, and returns the fit to all that is then known. */
+  /** Runs up to two phases, and returns the fit to all that is then known. */
   Effects run() {
     Effects screened = new Effects(lab, base, active);
     List<Route> routes = blends(screened);
     routes.addAll(pairings(screened));
     lab.run(routes);
-    lab.run(refinements(new Effects(lab, base, active)));
+    Effects blended = new Effects(lab, base, active);
+    if (blended.promises()) {
+      lab.run(refinements(blended));
+    }
     return new Effects(lab, base, active);
   }
 
@@ -59,6 +65,9 @@ final class Blending {
   private List<Route> pairings(Effects effects) {
     List<Change> gains = effects.clearGains();
     List<Change> harmless = new ArrayList<>(effects.below(Effects.NOISE));
+    double dear = DEAR * typicalBuildSeconds();
+    harmless.removeIf(
+        change -> lab.get(base.with(change.knob(), change.value())).buildSeconds() > dear);
     harmless.addAll(idle);
     harmless.removeAll(gains);
     Collections.shuffle(harmless, new Random(0));
@@ -89,6 +98,16 @@ final class Blending {
       routes.add(Change.apply(base, guess.stream().filter(each -> !each.equals(leftOut)).toList()));
     }
     return routes;
+  }
+
+  private double typicalBuildSeconds() {
+    double[] seconds =
+        lab.trials().stream()
+            .filter(Trial::valid)
+            .mapToDouble(Trial::buildSeconds)
+            .sorted()
+            .toArray();
+    return seconds.length == 0 ? 0 : seconds[seconds.length / 4];
   }
 
   private static List<Change> promising(Effects effects, double limit) {

@@ -21,6 +21,7 @@ final class Effects {
   /** The lasso's penalty: a change has no effect until the timings show more than this. */
   private static final double SHRINK = 0.007;
 
+  private static final double LEAST_GAIN = 0.03;
   private static final int SWEEPS = 100;
 
   private final Lab lab;
@@ -123,6 +124,14 @@ final class Effects {
         .sorted(Map.Entry.comparingByValue())
         .map(Map.Entry::getKey)
         .toList();
+  }
+
+  /** Whether some route seems to beat the base by enough to deserve more builds. */
+  boolean promises() {
+    Trial plain = lab.get(base);
+    return ranking().stream()
+        .limit(1)
+        .anyMatch(best -> !plain.valid() || estimate(best) < start - LEAST_GAIN);
   }
 
   private boolean validAlone(Change change) {

@@ -42,7 +42,7 @@ final class Lab {
 
   Trial get(Route route) {
     Trial trial = trials.get(route);
-    return trial != null ? trial : new Trial(route, Outcome.UNTRIED, null, null, null);
+    return trial != null ? trial : new Trial(route, Outcome.UNTRIED, null, null, null, 0);
   }
 
   /** Every trial so far, in the order of planning. */

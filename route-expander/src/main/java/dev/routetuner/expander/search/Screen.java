@@ -12,7 +12,7 @@ import java.util.stream.Stream;
  */
 final class Screen {
   /** With one change in twenty active, groups of this size need about the fewest builds. */
-  private static final int GROUP = 6;
+  static final int GROUP = 6;
 
   /** Up to this many changes, groups would save less than their extra phase costs. */
   static final int FEW = 16;

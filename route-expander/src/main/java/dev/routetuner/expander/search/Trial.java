@@ -11,13 +11,15 @@ import org.jspecify.annotations.Nullable;
  * @param ms its single timing, which an engine that only missed the threshold has too
  * @param fingerprint equal for equal engines, which share one timing; null without an engine
  * @param loss the worst of its outputs' losses, if any was computed
+ * @param buildSeconds 0 without an engine
  */
 public record Trial(
     Route route,
     Outcome outcome,
     @Nullable Double ms,
     @Nullable String fingerprint,
-    @Nullable Double loss) {
+    @Nullable Double loss,
+    double buildSeconds) {
 
   /** How far a route came. */
   public enum Outcome {
@@ -32,7 +34,7 @@ public record Trial(
 
   /** A valid route's time, or with null a failure. */
   public Trial(Route route, @Nullable Double ms) {
-    this(route, ms == null ? Outcome.FAILED : Outcome.VALID, ms, null, null);
+    this(route, ms == null ? Outcome.FAILED : Outcome.VALID, ms, null, null, 0);
   }
 
   /** Whether it may win and has a time that can be compared. */

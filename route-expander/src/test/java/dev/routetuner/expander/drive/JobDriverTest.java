@@ -112,6 +112,51 @@ class JobDriverTest {
         .containsAnyOf("-threads=1 -arena=off", "-arena=off -threads=1");
   }
 
+  @ParameterizedTest
+  @CsvSource({"auto,20,16", "auto,80,65", "full,20,20"})
+  void autoStopsEarlyEnoughForItsFinal(String mode, int limit, int stop) {
+    String space =
+        THREE_KNOBS
+            + IntStream.range(0, 100)
+                .mapToObj(String::valueOf)
+                .collect(Collectors.joining("|", " -threads=[", "]"));
+    Simulation run =
+        new Simulation(1, TestJobs.spec(new Search(mode, space, limit, 0.01, true, false, true)));
+
+    JobState state = run.run(LONG).state();
+
+    assertThat(run.log)
+        .filteredOn(event -> event.fact() instanceof Fact.DeadlineReached)
+        .singleElement()
+        .extracting(event -> (event.at() - state.startedAt()) / 1000.0)
+        .satisfies(seconds -> assertThat(seconds).isBetween(stop + 0.0, stop + 3.0));
+    assertThat(Results.of(state).speedup()).isNotNull();
+  }
+
+  @Test
+  void anOracleThatFailsUnderTheImplicitLimitNamesTheWayOn() {
+    Simulation run = new Simulation(1, spec("auto", "", null)).run(LONG);
+
+    assertThat(run.state().stage()).isEqualTo(Stage.REJECTED);
+    assertThat(run.state().message()).contains("unknown operator", "--noAccuracyCheck");
+  }
+
+  @Test
+  void autoEndsInAResultThatItJustifiesWhateverGoesWrong() {
+    for (int seed = 0; seed < 40; seed++) {
+      Integer limit = seed % 3 == 0 ? 90 : null;
+      Simulation run =
+          new Simulation(
+              seed, TestJobs.spec(new Search("auto", "", limit, 0.01, true, false, true)));
+      run.faults = 0.03 * (seed % 5);
+
+      JobState state = run.run(LONG).state();
+
+      assertThat(state.stage().ended()).as("history %d ends", seed).isTrue();
+      checkResult(run, state, seed);
+    }
+  }
+
   @Test
   void workThatIsNeverAnsweredIsAbandonedAndTheJobGoesOn() {
     Simulation run = new Simulation(1, spec("fast", THREE_KNOBS, null));

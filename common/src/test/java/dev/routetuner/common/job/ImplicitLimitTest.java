@@ -1,0 +1,96 @@
+package dev.routetuner.common.job;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.request.ImplicitLimit;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.Search;
+import dev.routetuner.common.result.Rejudging;
+import dev.routetuner.common.result.Results;
+import dev.routetuner.common.testing.TestJobs;
+import dev.routetuner.common.work.Verdict;
+import dev.routetuner.common.work.Verdict.Judgement;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ImplicitLimitTest {
+  private static final JobSpec AUTO = TestJobs.spec(new Search("auto", "", null, 0.01, true));
+
+  /** A job whose default route has this loss and is judged against the limit that it was given. */
+  private static List<JobEvent> log(JobSpec spec, Verdict ofDefault) {
+    return TestJobs.events(
+        "job",
+        List.of(
+            new Fact.Requested(spec),
+            new Fact.Accepted(
+                TestJobs.workload(ImplicitLimit.impose(spec)),
+                TestJobs.POOL,
+                "1",
+                "",
+                List.of(),
+                "the oracle",
+                "",
+                List.of(),
+                Map.of()),
+            new Fact.Planned(0, List.of(new Candidate("default", 0, "", "")), true),
+            new Fact.Judged("default", TestJobs.built("default"), ofDefault)));
+  }
+
+  private static Verdict loss(double loss) {
+    return new Verdict(
+        loss < 1e-5 ? Judgement.PASSED : Judgement.INACCURATE, "", Map.of("y", loss), List.of());
+  }
+
+  private static JobSpec withThreshold(double threshold) {
+    return AUTO.with(AUTO.pool(), new Accuracy("cos", threshold, 0, 0, false, List.of()));
+  }
+
+  @Test
+  void itAppliesOnlyToAnAutomaticSearchWithoutALimitAndBuysNoPrecision() {
+    assertThat(ImplicitLimit.impose(AUTO).accuracy().threshold()).isEqualTo(1e-5);
+    assertThat(ImplicitLimit.impose(AUTO).searchesPrecision()).isFalse();
+    assertThat(withThreshold(0.1).searchesPrecision()).isTrue();
+    assertThat(
+            List.of(
+                withThreshold(0.1),
+                TestJobs.spec(new Search("fast", "", null, 0.01, true)),
+                TestJobs.spec(new Search("deep", "", null, 0.01, true, false, true))))
+        .allSatisfy(spec -> assertThat(ImplicitLimit.impose(spec)).isEqualTo(spec));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0,1e-5,0", "1e-7,1e-5,0", "9e-6,1.8e-5,1", "3.14e-4,6.3e-4,1"})
+  void itWidensToTwiceTheDefaultRoutesOwnLoss(double own, double limit, int warnings) {
+    JobState state = JobState.fold("job", log(AUTO, loss(own)));
+
+    assertThat(state.entries().baseline().valid()).isTrue();
+    assertThat(state.workload().accuracy().threshold()).isEqualTo(limit);
+    assertThat(Results.of(state).accuracy().threshold()).isEqualTo(limit);
+    assertThat(Results.of(state).accuracy().summary()).contains("implicit");
+    assertThat(Results.of(state).warnings()).hasSize(warnings);
+  }
+
+  @Test
+  void aLimitThatTheUserGaveNeverWidens() {
+    assertThat(
+            JobState.fold("job", log(withThreshold(1e-5), loss(1e-3))).entries().baseline().valid())
+        .isFalse();
+    assertThat(Rejudging.under(1e-4, "job", log(AUTO, loss(1e-3))).entries().baseline().valid())
+        .isFalse();
+  }
+
+  @Test
+  void aDefaultThatBreaksAStructuralRuleStillFailsAndTheWayOnIsNamed() {
+    JobState state = JobState.fold("job", log(AUTO, TestJobs.INACCURATE));
+
+    assertThat(state.entries().baseline().valid()).isFalse();
+    assertThat(Results.of(state).warnings())
+        .singleElement()
+        .asString()
+        .contains("--noAccuracyCheck");
+  }
+}

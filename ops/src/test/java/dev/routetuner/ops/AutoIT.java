@@ -1,0 +1,56 @@
+package dev.routetuner.ops;
+
+import static dev.routetuner.ops.testing.Product.line;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.request.ImplicitLimit;
+import dev.routetuner.common.result.JobResult;
+import dev.routetuner.common.result.JobResult.Row;
+import dev.routetuner.ops.testing.Product;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A search without an expression, on the real ONNX Runtime. */
+class AutoIT {
+  @TempDir Path folder;
+
+  private JobResult tune(String flags) throws Exception {
+    Product product = Product.in(folder).withMlp();
+    product.run(line(TuneIT.MLP + flags)).assertExit(0);
+    JobResult result = product.result("r.json");
+    assertThat(result.setting().search()).isEqualTo("auto");
+    assertThat(Artifact.of(product.file("m.plan"))).isEqualTo(result.winner().engine());
+    return result;
+  }
+
+  @Test
+  void aLimitBuysPrecisionsFirstAndThenEveryKnob() throws Exception {
+    JobResult result =
+        tune(" --loadInputs=x:x.bin --accuracyAlgorithm=lInf --accuracyThreshold=1e-5");
+
+    assertThat(result.candidates())
+        .filteredOn(row -> row.phase() == 1)
+        .allMatch(row -> row.route().startsWith("-precision:matmul="))
+        .filteredOn(row -> row.route().contains("int8"))
+        .isNotEmpty()
+        .allMatch(row -> row.outcome().equals("inaccurate"));
+    assertThat(result.candidates())
+        .extracting(Row::route)
+        .anyMatch(route -> route.contains("-threads=1"));
+    assertThat(result.winner().losses().values()).isNotEmpty().allMatch(loss -> loss < 1e-5);
+  }
+
+  @Test
+  void withoutALimitPrecisionStaysAndTheImplicitOneHolds() throws Exception {
+    JobResult result = tune("");
+
+    assertThat(result.accuracy().threshold()).isEqualTo(ImplicitLimit.COSINE_LOSS);
+    assertThat(result.candidates())
+        .allMatch(row -> row.outcome().equals("valid") && !row.losses().isEmpty())
+        .extracting(Row::route)
+        .contains("", "-threads=1", "-opt_level=basic")
+        .noneMatch(route -> route.contains("-precision:"));
+  }
+}

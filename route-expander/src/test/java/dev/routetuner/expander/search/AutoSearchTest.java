@@ -1,0 +1,227 @@
+package dev.routetuner.expander.search;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.routetuner.common.route.Axis;
+import dev.routetuner.common.route.Route;
+import dev.routetuner.common.route.SearchMode;
+import dev.routetuner.expander.search.Landscape.Run;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** {@code auto} on planted landscapes, where a timing has 3% of noise unless a test says not. */
+class AutoSearchTest {
+  private static final int SEEDS = 10;
+
+  private static List<Run> runs(SearchMode mode, Function<PlantedModel, ?> planting) {
+    return IntStream.range(0, SEEDS)
+        .mapToObj(
+            seed -> {
+              PlantedModel model = new PlantedModel(seed);
+              assertThat(planting.apply(model)).isNotNull();
+              return model.landscape().play(mode, seed);
+            })
+        .toList();
+  }
+
+  private static double mean(List<Run> runs, ToDoubleFunction<Run> figure) {
+    return runs.stream().mapToDouble(figure).average().orElseThrow();
+  }
+
+  private static List<String> fourGains(PlantedModel model) {
+    return List.of(model.plant(0.88), model.plant(0.92), model.plant(0.94), model.plant(0.96));
+  }
+
+  private static Run exactly(PlantedModel model) {
+    Landscape landscape = model.landscape();
+    landscape.noise = 0;
+    return landscape.play(SearchMode.AUTO, 0);
+  }
+
+  private static List<String> changes(Route route) {
+    return List.of(route.toString().split(" ", -1));
+  }
+
+  @Test
+  void gainsThatAddUpAreFoundAsWellAsByMixedInFarFewerBuilds() {
+    List<Run> auto = runs(SearchMode.AUTO, AutoSearchTest::fourGains);
+    List<Run> mixed = runs(SearchMode.MIXED, AutoSearchTest::fourGains);
+    List<Run> mixedFast = runs(SearchMode.MIXED_FAST, AutoSearchTest::fourGains);
+
+    assertThat(mean(auto, Run::ms))
+        .isLessThan(1.01 * mean(mixed, Run::ms))
+        .isLessThan(1.01 * mean(mixedFast, Run::ms))
+        .isLessThan(1.02 * 0.88 * 0.92 * 0.94 * 0.96);
+    assertThat(mean(auto, Run::builds)).isLessThan(mean(mixed, Run::builds) / 3);
+    assertThat(auto).allSatisfy(run -> assertThat(run.phases()).hasSizeLessThanOrEqualTo(12));
+  }
+
+  @Test
+  void aPairThatOnlyHelpsTogetherIsFoundAndMixedMissesIt() {
+    Function<PlantedModel, List<String>> pair =
+        model -> {
+          List<String> both = List.of(model.idle(), model.idle());
+          model.rule(changes -> changes.containsAll(both), 0.85);
+          return both;
+        };
+    List<Run> auto = runs(SearchMode.AUTO, pair);
+
+    assertThat(auto).filteredOn(run -> run.ms() <= 0.85).hasSizeGreaterThanOrEqualTo(SEEDS * 4 / 5);
+    assertThat(runs(SearchMode.MIXED, pair)).allMatch(run -> run.ms() >= 1);
+  }
+
+  @Test
+  void withoutNoiseTheRouteHoldsExactlyTheChangesThatContribute() {
+    PlantedModel model = new PlantedModel(1);
+    String gain = model.plant(0.9);
+    String woken = model.idle();
+    List<String> pair = List.of(model.idle(), model.idle());
+    model.rule(changes -> changes.contains(gain) && changes.contains(woken), 0.9);
+    model.rule(changes -> changes.containsAll(pair), 0.9);
+
+    Run run = exactly(model);
+
+    assertThat(changes(run.winner()))
+        .containsExactlyInAnyOrder(gain, woken, pair.get(0), pair.get(1));
+    for (String knob : run.winner().values().keySet()) {
+      Map<String, String> rest = new HashMap<>(run.winner().values());
+      rest.remove(knob);
+      assertThat(run.routes()).contains(new Route(rest));
+    }
+  }
+
+  @Test
+  void ofTwoChangesThatStandInForEachOtherOneStays() {
+    PlantedModel model = new PlantedModel(2);
+    List<String> either = List.of(model.idle(), model.idle());
+    String other = model.plant(0.9);
+    model.rule(changes -> either.stream().anyMatch(changes::contains), 0.8);
+
+    assertThat(changes(exactly(model).winner()))
+        .hasSize(2)
+        .contains(other)
+        .containsAnyElementsOf(either);
+  }
+
+  @Test
+  void aCrashAndAnInaccurateGainDoNotHideTheGainsInTheirGroup() {
+    PlantedModel model = new PlantedModel(3);
+    model.crashing.add(model.knob("-a", "on"));
+    String wrong = model.knob("-b", "on");
+    String gain = model.knob("-c", "on");
+    model.inaccurate.add(wrong);
+    model.rule(changes -> changes.contains(wrong), 0.5);
+    model.rule(changes -> changes.contains(gain), 0.9);
+
+    Run run = exactly(model);
+
+    assertThat(changes(run.winner())).containsExactly(gain);
+    assertThat(run.routes()).filteredOn(route -> route.values().containsKey("-a")).hasSize(2);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"-fuse,off,-fuse:wide", "-force_conv_nchw,on,-force_conv_nhwc"})
+  void aChangeIsNotLostBehindOneThatMasksIt(String mask, String value, String masked) {
+    PlantedModel model = new PlantedModel(4);
+    String hiding = model.knob(mask, value);
+    String gain = model.knob(masked, "on");
+    model.rule(changes -> changes.contains(gain) && !changes.contains(hiding), 0.9);
+
+    Run run = exactly(model);
+
+    assertThat(changes(run.winner())).containsExactly(gain);
+    assertThat(run.routes()).noneMatch(route -> changes(route).containsAll(List.of(hiding, gain)));
+  }
+
+  @Test
+  void theSameTimingsGiveTheSameRoutesAndNoRouteIsBuiltTwice() {
+    PlantedModel model = new PlantedModel(5);
+    fourGains(model);
+
+    List<Route> routes = model.landscape().play(SearchMode.AUTO, 5).routes();
+
+    assertThat(routes).doesNotHaveDuplicates().first().isEqualTo(Route.EMPTY);
+    assertThat(model.landscape().play(SearchMode.AUTO, 5).routes()).hasToString(routes.toString());
+  }
+
+  @Test
+  void phasesThatAreCutShortEachOpenWithTheGainsSoFar() {
+    PlantedModel model = new PlantedModel(6);
+    List<String> gains = List.of(model.plant(0.8), model.plant(0.8));
+    Landscape landscape = model.landscape();
+    landscape.noise = 0;
+    landscape.room = 16;
+
+    List<List<Trial>> phases = landscape.play(SearchMode.AUTO, 0).phases();
+
+    int bothKnown =
+        gains.stream()
+            .mapToInt(gain -> firstPhase(phases, route -> route.toString().equals(gain)))
+            .max()
+            .orElseThrow();
+    assertThat(changes(phases.get(bothKnown + 1).get(0).route())).containsAll(gains);
+  }
+
+  private static int firstPhase(List<List<Trial>> phases, Predicate<Route> wanted) {
+    return IntStream.range(0, phases.size())
+        .filter(i -> phases.get(i).stream().map(Trial::route).anyMatch(wanted))
+        .findFirst()
+        .orElseThrow();
+  }
+
+  @Test
+  void aModelThatNeverBuildsCostsOneScreenOfGroups() {
+    Run run =
+        new Landscape(new PlantedModel(0).axes, changes -> Landscape.Truth.CRASH)
+            .play(SearchMode.AUTO, 0);
+
+    assertThat(run.phases()).extracting(List::size).containsExactly(1, 24);
+  }
+
+  @Test
+  void anInaccurateDefaultIsRescuedAndTheSearchGoesOnFromThere() {
+    PlantedModel model = new PlantedModel(7);
+    String cure = model.knob("-builder:tf32", "off");
+    String gain = model.plant(0.9);
+    model.rule(changes -> changes.contains(cure), 2);
+    Landscape landscape =
+        new Landscape(
+            model.axes,
+            changes -> {
+              Landscape.Truth real = model.apply(changes);
+              return new Landscape.Truth(
+                  real.fingerprint(), real.ms(), 0.1, changes.contains(cure), 1);
+            });
+    landscape.noise = 0;
+
+    assertThat(changes(landscape.play(SearchMode.AUTO, 0).winner())).containsExactly(cure, gain);
+    assertThat(exactly(model).routes()).noneMatch(route -> changes(route).contains(cure));
+  }
+
+  @Test
+  void slowChangesComeLastOnTopOfTheBestRouteAndAreCombined() {
+    PlantedModel model = new PlantedModel(8);
+    String gain = model.plant(0.9);
+    model.axes.add(new Axis("-builder:opt_level", List.of("4", "5"), "3", true));
+    model.axes.add(new Axis("-cask_fusion:num_tactics", List.of("60"), "20", true));
+    model.rule(changes -> changes.contains("-builder:opt_level=5"), 0.9);
+    model.rule(changes -> changes.contains("-cask_fusion:num_tactics=60"), 0.95);
+
+    Run run = exactly(model);
+
+    assertThat(changes(run.winner()))
+        .containsExactly(gain, "-builder:opt_level=5", "-cask_fusion:num_tactics=60");
+    assertThat(run.routes())
+        .filteredOn(route -> route.values().containsKey("-builder:opt_level"))
+        .hasSize(3)
+        .allMatch(route -> changes(route).contains(gain));
+  }
+}
