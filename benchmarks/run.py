@@ -1,0 +1,189 @@
+#!/usr/bin/env python3
+"""Runs the GPU benchmarks, saving each result as it ends; one that is saved is not run again.
+
+Needs a built package, TensorRT, and Python with torch, timm, tokenizers, onnx and Pillow.
+With no part named, it prints the tables of the results so far.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+import time
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import tables
+
+ROOT = Path(__file__).resolve().parent.parent
+Record = dict[str, Any]
+SEEN, UNSEEN = (0, 1), (2, 3)
+
+
+@dataclass
+class Bench:
+    """One workload's files, and a scratch folder in which every job starts with empty caches."""
+
+    name: str
+    files: Path
+    scratch: Path
+    options: argparse.Namespace
+
+    def pairs(self, *numbers: int) -> list[str]:
+        flags = ([f"--refPair={i}", f"--loadInputs={self.files}/inputs{n}.npz"] for i, n in enumerate(numbers))
+        return [flag for pair in flags for flag in pair]
+
+    def tune(self, label: str, threshold: float, *flags: str, model: Path | None = None) -> Record:
+        """Runs a job and returns what the tables need of its result."""
+        export = self.scratch / f"{label}.json"
+        start = time.monotonic()
+        code = subprocess.call([
+            self.options.package / "bin/routetuner", f"--onnx={model or self.files / 'model.onnx'}",
+            f"--dataDir={self.scratch / label}", f"--exportResult={export}",
+            "--accuracyAlgorithm=cos", f"--accuracyThreshold={threshold}", *flags,
+        ])
+        seconds = time.monotonic() - start
+        if code > 1:
+            raise RuntimeError(f"routetuner exited with {code}")
+        return summarise(json.loads(export.read_text())) | {"seconds": round(seconds, 1)}
+
+    def java(self, program: str, *args: object) -> bytes:
+        """Runs one of the programs in the test package `benchmark` on this model."""
+        package = self.options.package
+        java = Path(os.environ["JAVA_HOME"], "bin/java") if "JAVA_HOME" in os.environ else "java"
+        return subprocess.check_output([
+            java, f"-Droutetuner.home={package}", "-cp", f"{self.options.testClasses}:{package}/lib/*",
+            f"dev.routetuner.ops.benchmark.{program}", self.files / "model.onnx", *map(str, args),
+        ])
+
+    def unseen_loss(self, engine: Path) -> float:
+        """An engine's worst cosine loss against ONNX Runtime, on the inputs that no search gets."""
+        import numpy as np
+        import onnxruntime
+
+        inputs = [self.files / f"inputs{number}.npz" for number in UNSEEN]
+        self.java("RunEngine", engine, self.scratch / "unseen", *inputs)
+        session = onnxruntime.InferenceSession(self.files / "model.onnx", providers=["CPUExecutionProvider"])
+        losses = []
+        for number, file in enumerate(inputs):
+            reference = session.run(None, dict(np.load(file)))[0].ravel().astype(np.float64)
+            output = np.load(self.scratch / f"unseen/{number}.npy").ravel().astype(np.float64)
+            losses.append(1 - output @ reference / np.linalg.norm(output) / np.linalg.norm(reference))
+        return float(np.max(losses))
+
+    def serial(self) -> Record:
+        seed = zlib.crc32(self.name.encode())
+        report = json.loads(
+            self.java("SerialBaseline", self.files / "inputs0.npz", self.scratch / "serial", self.options.sample, seed)
+        )
+        first, *sample = (route["seconds"] for route in report["timed"])
+        return report | {"seconds": round(first + (report["routes"] - 1) * mean(sample), 1)}
+
+
+def summarise(result: Record) -> Record:
+    winner = result["winner"] or {}
+    first = result["candidates"][0]
+    return {
+        "device": result["setting"]["device"],
+        "versions": result["setting"]["versions"],
+        "verdict": result["verdict"],
+        "route": winner.get("changes"),
+        "defaultMs": result["defaultMs"],
+        "ms": winner.get("timeMs"),
+        "speedup": result["speedup"],
+        "interval": result["interval"],
+        "loss": max(winner.get("losses", first["losses"]).values(), default=None),
+        "routes": len(result["candidates"]),
+        "firstBuildSeconds": first["buildSeconds"],
+    }
+
+
+def search(bench: Bench) -> Record:
+    """auto at unchanged precision, beside trtexec's serial loop."""
+    return {"auto": bench.tune("auto", 1e-4, "--keepPrecision", *bench.pairs(*SEEN)), "serial": bench.serial()}
+
+
+def deep(bench: Bench) -> Record:
+    return bench.tune("deep", 1e-4, "--keepPrecision", "--tuningSearch=deep", *bench.pairs(*SEEN))
+
+
+def quality(bench: Bench) -> Record:
+    """mixed-fast over every compiler knob that it can vary."""
+    listed = subprocess.check_output([bench.options.package / "bin/routetuner", "--helpBuildRoute"])
+    terms = (knob["allowed_values"] for knob in json.loads(listed)["tuner_options"])
+    varied = [t for t in terms if t.endswith("]") and "..." not in t and not t.startswith(("-builder:", "-precision:"))]
+    flags = ["--tuningSearch=mixed-fast", "--duration=0.1", "--tuneBuildRoutes=" + " ".join(varied)]
+    return bench.tune("mixed", 1e-4, *flags, *bench.pairs(*SEEN))
+
+
+def precision(bench: Bench) -> Record:
+    """auto with precision, and the two usual ways to fp16, all judged on inputs that auto never saw."""
+    import onnx
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    engine = bench.scratch / "auto.plan"
+    record = {"auto": bench.tune("auto", 1e-3, f"--saveEngine={engine}", *bench.pairs(*SEEN))}
+    record["unseenLoss"] = bench.unseen_loss(engine)
+    one_build = ["--tuningSearch=fast", "--duration=0", *bench.pairs(*UNSEEN)]
+    plain = bench.scratch / "plain.onnx"
+    onnx.save(convert_float_to_float16(onnx.load(bench.files / "model.onnx"), keep_io_types=True), plain)
+    record["plainFp16"] = bench.tune("plain", 2, *one_build, model=plain)
+    record["flagFp16"] = bench.tune("flag", 2, "--fp16", *one_build)
+    return record
+
+
+PARTS: dict[str, Callable[[Bench], Record]] = {
+    "search": search, "deep": deep, "quality": quality, "precision": precision,
+}
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART", help="any of " + ", ".join(PARTS))
+    parser.add_argument("--workloads", type=lambda text: text.split(","), help="default: all ten")
+    parser.add_argument("--results", type=Path, default=ROOT / "benchmarks/results")
+    parser.add_argument("--models", type=Path, default=ROOT / "target/workloads", help="where workloads are written")
+    parser.add_argument("--ocrModel", type=Path, help="ch_PP-OCRv4_rec_infer.onnx")
+    parser.add_argument("--package", type=Path, default=ROOT / "ops/target/routetuner")
+    parser.add_argument("--testClasses", default=f"{ROOT}/ops/target/test-classes:{ROOT}/common/target/test-classes")
+    parser.add_argument("--sample", type=int, default=3, help="routes timed for the serial loop, beside the default")
+    options = parser.parse_args()
+    for part in options.parts:
+        if part not in PARTS:
+            parser.error(f"unknown part {part}")
+    return options
+
+
+def main() -> int:
+    options = parse()
+    failed = 0
+    for part in options.parts:
+        import workloads
+
+        for name in options.workloads or workloads.NAMES:
+            saved = options.results / f"{part}-{name}.json"
+            if saved.exists():
+                continue
+            files = options.models / name
+            if not (files / "inputs3.npz").exists():
+                workloads.write(name, files, options.package, options.ocrModel)
+            with tempfile.TemporaryDirectory() as scratch:
+                try:
+                    record = PARTS[part](Bench(name, files, Path(scratch), options))
+                except (RuntimeError, subprocess.CalledProcessError) as error:
+                    print(f"{part} of {name} failed: {error}")
+                    failed = 1
+                    continue
+            saved.parent.mkdir(parents=True, exist_ok=True)
+            saved.write_text(json.dumps(record, indent=1) + "\n")
+    tables.show(options.results)
+    return failed
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

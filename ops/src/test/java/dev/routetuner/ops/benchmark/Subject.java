@@ -1,0 +1,84 @@
+package dev.routetuner.ops.benchmark;
+
+import dev.routetuner.builder.backend.Backend;
+import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.builder.worker.WorkerPool;
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.artifact.FolderStore;
+import dev.routetuner.common.onnx.ModelFiles;
+import dev.routetuner.common.onnx.ModelSignature;
+import dev.routetuner.common.request.BuilderOptions;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.Pair;
+import dev.routetuner.common.request.PoolChoice;
+import dev.routetuner.common.request.Search;
+import dev.routetuner.common.tensor.Tensor;
+import dev.routetuner.common.tensor.TensorFile;
+import dev.routetuner.common.testing.TestJobs;
+import dev.routetuner.common.work.Workload;
+import dev.routetuner.expander.workload.WorkloadResolver;
+import dev.routetuner.ops.files.DataFolder;
+import dev.routetuner.ops.input.PairFiles;
+import dev.routetuner.ops.input.PairLoader;
+import dev.routetuner.ops.pipeline.Backends;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** A model with one set of inputs, ready for a TensorRT worker and with caches of its own. */
+record Subject(
+    Path model, Workload workload, List<TensorFile> inputs, Launch launch, Path scratch) {
+  static final Duration PATIENCE = Duration.ofMinutes(30);
+
+  /** {@code npz} holds the inputs, and {@code folder} takes the store and the caches. */
+  static Subject of(Path model, String npz, Path folder) throws IOException {
+    DataFolder data = DataFolder.of(folder).create();
+    ArtifactStore store = new FolderStore(data.artifacts());
+    JobSpec plain = TestJobs.spec(new Search("fast", "", null, 0, false));
+    List<Pair> pairs =
+        PairLoader.load(
+            ModelSignature.read(model),
+            plain.shapes(),
+            List.of(new PairFiles(List.of(npz), List.of())),
+            List.of(),
+            List.of(),
+            false,
+            store);
+    JobSpec spec =
+        new JobSpec(
+            ModelFiles.store(model, store),
+            plain.pool(),
+            plain.search(),
+            plain.shapes(),
+            pairs,
+            plain.accuracy(),
+            plain.timing(),
+            plain.builder(),
+            0,
+            60,
+            false);
+    Workload workload = WorkloadResolver.resolve(spec, store).workload();
+    List<TensorFile> inputs = new ArrayList<>();
+    for (Tensor input : workload.timedInputs()) {
+      inputs.add(input.fetch(store));
+    }
+    Launch launch =
+        Backends.builders(PoolChoice.TENSORRT, Backends.plain(null, data), 1, data.scratch())
+            .launches()
+            .get(0);
+    return new Subject(model, workload, inputs, launch, Files.createDirectories(data.scratch()));
+  }
+
+  WorkerPool newProcess() {
+    return new WorkerPool(launch, 1, scratch);
+  }
+
+  Backend.BuildOrder order(Map<String, String> knobs) {
+    return new Backend.BuildOrder(
+        model, knobs, workload.profiles(), BuilderOptions.NONE, null, scratch.resolve("engine"));
+  }
+}
