@@ -44,7 +44,7 @@ public record Decision(
 
     /** The median over the loads of each load's median; null for a finalist that was dropped. */
     public @Nullable Double medianMs() {
-      double[] sorted = loads.stream().mapToDouble(Latency::medianMs).sorted().toArray();
+      double[] sorted = loads.stream().mapToDouble(Latency::ms).sorted().toArray();
       return finished() ? (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2 : null;
     }
   }
@@ -87,7 +87,7 @@ public record Decision(
     Latency searched = entry == null ? null : entry.latency();
     return standingOf(entry)
         .map(Standing::medianMs)
-        .orElse(searched == null ? null : searched.medianMs());
+        .orElse(searched == null ? null : searched.ms());
   }
 
   private static Decision withoutFinal(JobState state, List<Standing> dropped) {

@@ -37,7 +37,7 @@ public final class Entries {
   static final int KEPT_BY_AUTO = 24;
 
   private static final Comparator<Entry> FASTEST =
-      Comparator.<Entry>comparingDouble(entry -> requireNonNull(entry.latency()).medianMs())
+      Comparator.<Entry>comparingDouble(entry -> requireNonNull(entry.latency()).ms())
           .thenComparingInt(Entry::order);
 
   private final boolean fingerprints;

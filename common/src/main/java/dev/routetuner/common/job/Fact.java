@@ -65,7 +65,13 @@ public sealed interface Fact {
   record FinalPlanned(List<String> candidateIds) implements Fact {}
 
   /** The final was run. */
-  record FinalTimed(List<FinalistTimes> finalists, List<String> warnings) implements Fact {}
+  record FinalTimed(
+      List<FinalistTimes> finalists, List<String> warnings, List<SideCheck> sideChecks)
+      implements Fact {
+    public FinalTimed(List<FinalistTimes> finalists, List<String> warnings) {
+      this(finalists, warnings, List.of());
+    }
+  }
 
   /** Work went unanswered too often. */
   record Abandoned(String workId, String reason) implements Fact {}
@@ -81,6 +87,12 @@ public sealed interface Fact {
 
   /** Nothing more will be done; {@code failure} says why if the machine or cluster is at fault. */
   record Finished(@Nullable String failure) implements Fact {}
+
+  /**
+   * The default and the fastest finalist, timed in another {@code way} than they are ranked; or the
+   * one of them that failed that way.
+   */
+  record SideCheck(String way, List<FinalistTimes> engines) {}
 
   /** One engine's part of {@link Measured}. */
   record Measurement(String candidateId, TimingOutcome outcome) {}

@@ -1,10 +1,13 @@
 package dev.routetuner.common.job;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.routetuner.common.job.JobStatus.Stage;
 import dev.routetuner.common.request.ImplicitLimit;
 import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.work.BuildOutcome;
+import dev.routetuner.common.work.Built;
 import dev.routetuner.common.work.Failure;
 import dev.routetuner.common.work.FailureKind;
 import dev.routetuner.common.work.TimingOutcome;
@@ -118,7 +121,7 @@ public final class JobState {
     if (fact instanceof Fact.Judged judged) {
       return entries.isOpen(judged.candidateId())
           && (blamesMachine(judged.outcome())
-              || entries.judge(judged.candidateId(), judged.outcome(), verdictOn(judged)));
+              || entries.judge(judged.candidateId(), capped(judged.outcome()), verdictOn(judged)));
     }
     if (fact instanceof Fact.MeasurePlanned batch) {
       return entries.planBatch(batch.workId(), batch.candidateIds());
@@ -175,6 +178,20 @@ public final class JobState {
     double loss = Collections.max(verdict.losses().values());
     workload = workload().withAccuracy(ImplicitLimit.beside(loss, workload().accuracy()));
     return new Verdict(Verdict.Judgement.PASSED, "", verdict.losses(), verdict.checks());
+  }
+
+  private BuildOutcome capped(BuildOutcome outcome) {
+    Long cap = requireNonNull(spec).search().maxDeviceMemoryBytes();
+    if (cap == null || !(outcome instanceof Built built)) {
+      return outcome;
+    }
+    long needed =
+        built.engine().file().size() + requireNonNullElse(built.engine().deviceMemoryBytes(), 0L);
+    return needed <= cap
+        ? outcome
+        : new Failure(
+            FailureKind.REFUSED,
+            "the engine takes " + needed + " bytes, and --maxDeviceMemory allows " + cap);
   }
 
   private boolean applyToFinal(Fact fact) {

@@ -25,12 +25,10 @@ public record Speedup(double value, double low, double high, double confidence, 
    * @param rivals how many engines are compared with this default; they share the false-gain rate
    * @return null if there are too few rounds to say anything
    */
-  static @Nullable Speedup of(List<Latency> baseline, List<Latency> challenger, int rivals) {
+  public static @Nullable Speedup of(List<Latency> baseline, List<Latency> challenger, int rivals) {
     double[] ratios =
         IntStream.range(0, Math.min(baseline.size(), challenger.size()))
-            .mapToDouble(
-                round ->
-                    Math.log(baseline.get(round).medianMs() / challenger.get(round).medianMs()))
+            .mapToDouble(round -> Math.log(baseline.get(round).ms() / challenger.get(round).ms()))
             .filter(Double::isFinite)
             .sorted()
             .toArray();

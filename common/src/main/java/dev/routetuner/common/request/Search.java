@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param fingerprints whether engines with equal fingerprints share one timing
  * @param keepPrecision whether an automatic search leaves precision alone despite an accuracy limit
  * @param unchecked whether an automatic search does without its {@link ImplicitLimit}
+ * @param maxDeviceMemoryBytes the most that an engine's file and scratch memory may take together
  */
 public record Search(
     String mode,
@@ -19,7 +20,8 @@ public record Search(
     double minGain,
     boolean fingerprints,
     boolean keepPrecision,
-    boolean unchecked) {
+    boolean unchecked,
+    @Nullable Long maxDeviceMemoryBytes) {
 
   public Search(
       String mode,
@@ -27,7 +29,7 @@ public record Search(
       @Nullable Integer timeOutSeconds,
       double minGain,
       boolean fingerprints) {
-    this(mode, expression, timeOutSeconds, minGain, fingerprints, false, false);
+    this(mode, expression, timeOutSeconds, minGain, fingerprints, false, false, null);
   }
 
   /** Whether the mode is {@code auto} or {@code deep}; false for one that does not exist. */
@@ -36,6 +38,14 @@ public record Search(
   }
 
   Search keepingPrecision() {
-    return new Search(mode, expression, timeOutSeconds, minGain, fingerprints, true, unchecked);
+    return new Search(
+        mode,
+        expression,
+        timeOutSeconds,
+        minGain,
+        fingerprints,
+        true,
+        unchecked,
+        maxDeviceMemoryBytes);
   }
 }

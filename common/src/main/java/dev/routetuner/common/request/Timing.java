@@ -6,4 +6,15 @@ public record Timing(
     double durationSeconds,
     int iterations,
     boolean cudaGraph,
-    boolean includeTransfers) {}
+    boolean includeTransfers,
+    Statistic rankBy) {
+  /** A timing that ranks by the median. */
+  public Timing(
+      double warmUpMs,
+      double durationSeconds,
+      int iterations,
+      boolean cudaGraph,
+      boolean includeTransfers) {
+    this(warmUpMs, durationSeconds, iterations, cudaGraph, includeTransfers, Statistic.MEDIAN);
+  }
+}

@@ -28,8 +28,8 @@ final class Contributions {
     Map<Set<String>, Double> times = new LinkedHashMap<>();
     for (Entry entry : entries) {
       Latency latency = entry.latency();
-      if (latency != null && latency.medianMs() > 0 && terms.containsAll(terms(entry))) {
-        times.putIfAbsent(Set.copyOf(terms(entry)), latency.medianMs());
+      if (latency != null && latency.ms() > 0 && terms.containsAll(terms(entry))) {
+        times.putIfAbsent(Set.copyOf(terms(entry)), latency.ms());
       }
     }
     Map<String, List<String>> changes = new LinkedHashMap<>();

@@ -38,6 +38,7 @@ public record JobResult(
     @Nullable Setting setting,
     List<String> warnings,
     List<Finalist> finalists,
+    List<SideCheck> sideChecks,
     List<Row> candidates) {
   public static final int FORMAT_VERSION = 1;
 
@@ -89,7 +90,11 @@ public record JobResult(
       String expression,
       long seed,
       String timedInput,
-      @Nullable String timingBoundary) {}
+      @Nullable String timingBoundary,
+      String rankedBy) {}
+
+  /** The winner against the default in another {@code way} than they were ranked. */
+  public record SideCheck(String way, @Nullable Speedup speedup, @Nullable String failure) {}
 
   /** One engine's part in the final. */
   public record Finalist(

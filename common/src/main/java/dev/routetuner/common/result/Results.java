@@ -26,6 +26,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Derives a job's result and status from its state. */
@@ -58,6 +59,7 @@ public final class Results {
     Decision decision = Decision.of(state);
     Fact.Accepted accepted = state.accepted();
     Entry winner = decision.winner();
+    List<JobResult.SideCheck> sideChecks = SideResults.of(state, winner);
     Entry baseline = state.entries().baseline();
     Latency baselineTime = baseline == null ? null : baseline.latency();
     return new JobResult(
@@ -72,8 +74,9 @@ public final class Results {
         decision.medianMs(baseline),
         accepted == null ? null : accuracy(state, accepted),
         accepted == null ? null : setting(requireNonNull(state.spec()), accepted, decision),
-        warnings(state),
+        Stream.concat(warnings(state).stream(), SideResults.warnings(sideChecks)).toList(),
         decision.standings().stream().map(Results::finalist).toList(),
+        sideChecks,
         state.entries().all().stream().map(entry -> row(entry, baselineTime)).toList());
   }
 
@@ -137,7 +140,8 @@ public final class Results {
         spec.search().expression(),
         spec.seed(),
         accepted.timedInput(),
-        boundary(pool, spec.timing(), decision));
+        boundary(pool, spec.timing(), decision),
+        spec.timing().rankBy().label());
   }
 
   private static @Nullable String boundary(Pool pool, Timing timing, Decision decision) {
@@ -204,7 +208,7 @@ public final class Results {
         standing.entry().id(),
         standing.entry().candidate().route(),
         standing.medianMs(),
-        standing.loads().stream().map(Latency::medianMs).toList(),
+        standing.loads().stream().map(Latency::ms).toList(),
         standing.speedup(),
         failure == null ? null : failure.kind().label() + ": " + failure.message());
   }
@@ -225,9 +229,9 @@ public final class Results {
         entry.outcome(),
         entry.reason(),
         latency,
-        latency == null || baseline == null || latency.medianMs() <= 0
+        latency == null || baseline == null || latency.ms() <= 0
             ? null
-            : baseline.medianMs() / latency.medianMs(),
+            : baseline.ms() / latency.ms(),
         verdict == null ? Map.of() : verdict.losses(),
         verdict == null ? List.of() : verdict.checks(),
         built == null ? null : built.seconds(),

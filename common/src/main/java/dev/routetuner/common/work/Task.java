@@ -2,6 +2,7 @@ package dev.routetuner.common.work;
 
 import dev.routetuner.common.request.Timing;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The kinds of work. */
 public sealed interface Task {
@@ -11,8 +12,14 @@ public sealed interface Task {
   /** Builds an engine with the knobs in {@code changes} set, and runs it on every pair. */
   record Build(String changes) implements Task {}
 
-  /** Times each engine once, with the device to itself. */
-  record Measure(List<Entrant> entrants, Timing timing) implements Task {}
+  /**
+   * Times each engine once, with the device to itself; briefly if it is far behind {@code bestMs}.
+   */
+  record Measure(List<Entrant> entrants, Timing timing, @Nullable Double bestMs) implements Task {
+    public Measure(List<Entrant> entrants, Timing timing) {
+      this(entrants, timing, null);
+    }
+  }
 
   /** Times the engines over rounds of short, fresh loads in shuffled order. */
   record RunFinal(List<Entrant> entrants, Timing timing) implements Task {}

@@ -10,9 +10,18 @@ import static dev.routetuner.common.testing.TestJobs.state;
 import static dev.routetuner.common.testing.TestJobs.timed;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.routetuner.common.request.Search;
+import dev.routetuner.common.request.Statistic;
+import dev.routetuner.common.testing.TestJobs;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Engine;
 import dev.routetuner.common.work.Failure;
 import dev.routetuner.common.work.FailureKind;
+import dev.routetuner.common.work.Latency;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
 class JobStateTest {
@@ -112,6 +121,41 @@ class JobStateTest {
     events("job", timed("d", 1)).forEach(state::apply);
 
     assertThat(state.stage()).isEqualTo(JobStatus.Stage.FINAL);
+  }
+
+  @Test
+  void anEngineOverTheMemoryCapCannotWin() {
+    List<Fact> opening = new ArrayList<>(opening("d", "a"));
+    opening.set(
+        0,
+        new Fact.Requested(
+            TestJobs.spec(new Search("fast", "", null, 0.01, true, false, false, 100L))));
+    Function<Long, Built> needing =
+        scratch ->
+            new Built(new Engine(TestJobs.FILE, Map.of(), "e" + scratch, scratch), List.of(), 1);
+
+    JobState state =
+        state(
+            opening,
+            List.of(
+                new Fact.Judged("d", needing.apply(100L), PASSED),
+                new Fact.Judged("a", needing.apply(99L), PASSED)));
+
+    assertThat(state.entries().get("d").reason())
+        .isEqualTo("the engine takes 101 bytes, and --maxDeviceMemory allows 100");
+    assertThat(state.entries().best().id()).isEqualTo("a");
+  }
+
+  @Test
+  void aJobThatRanksByTheTailPrefersTheSteadierEngine() {
+    List<Fact> spiky = new ArrayList<>(timed("d", 0));
+    spiky.set(
+        2,
+        new Fact.Measured(
+            "md",
+            List.of(new Fact.Measurement("d", new Latency(1, 1, 9, 1, 200, true, Statistic.P99)))));
+
+    assertThat(state(opening("d", "a"), spiky, timed("a", 2)).entries().best().id()).isEqualTo("a");
   }
 
   @Test

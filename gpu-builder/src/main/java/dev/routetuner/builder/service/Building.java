@@ -17,6 +17,7 @@ import dev.routetuner.common.error.MachineException;
 import dev.routetuner.common.onnx.ModelFiles;
 import dev.routetuner.common.request.PoolChoice;
 import dev.routetuner.common.route.Expression;
+import dev.routetuner.common.route.KnobCatalog;
 import dev.routetuner.common.route.PrecisionKnobs;
 import dev.routetuner.common.route.Route;
 import dev.routetuner.common.tensor.Tensor;
@@ -80,7 +81,7 @@ final class Building {
       PrecisionChoice precision = new PrecisionChoice(knobs);
       knobs.keySet().removeIf(PrecisionKnobs::isPrecision);
       Calibration ranges = precision.needsCalibration() ? calibrating.of(work) : Calibration.NONE;
-      try (Crew.Place place = crew.shared();
+      try (Crew.Place place = timesTacticsAfresh(knobs) ? crew.exclusive() : crew.shared();
           LocalModels.Lease model = models.lease(work);
           Scratch.Folder folder = scratch.newFolder("build")) {
         Path rewritten =
@@ -114,6 +115,11 @@ final class Building {
         .timer("routetuner.build.duration", "outcome", label)
         .record(workerNanos.get(), TimeUnit.NANOSECONDS);
     return outcome;
+  }
+
+  /** Such a build is one long measurement, which other builds would disturb. */
+  private static boolean timesTacticsAfresh(Map<String, String> knobs) {
+    return !knobs.getOrDefault(KnobCatalog.BUILDER_FRESH_TACTICS, "0").equals("0");
   }
 
   /** Anyone can write to the topic, and a knob may end up in a worker's environment. */

@@ -1,13 +1,17 @@
 package dev.routetuner.builder.service;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.routetuner.builder.backend.BackendException;
 import dev.routetuner.builder.cuda.Nvml;
 import dev.routetuner.builder.worker.TimingPlan;
 import dev.routetuner.builder.worker.WorkerPool;
 import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.Errors;
 import dev.routetuner.common.error.MachineException;
 import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.tensor.Dims;
 import dev.routetuner.common.tensor.TensorFile;
 import dev.routetuner.common.work.Engine;
 import dev.routetuner.common.work.Latency;
@@ -22,27 +26,40 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Times engines with a device to themselves: a batch once each, or a final over many rounds. */
 final class Measuring {
   /** Added to the build's deadline, within which the engine has been loaded and run before. */
   private static final Duration GRACE = Duration.ofSeconds(1);
 
+  /** An engine this much slower than the best is past any noise, and gets a short timing. */
+  private static final double CLEAR_LOSER = 1.2;
+
   private final Crew crew;
   private final ArtifactStore store;
+  private final Scratch scratch;
   private final MeterRegistry meters;
 
-  Measuring(Crew crew, ArtifactStore store, MeterRegistry meters) {
+  @FunctionalInterface
+  private interface Inputs {
+    List<TensorFile> get() throws IOException;
+  }
+
+  Measuring(Crew crew, ArtifactStore store, Scratch scratch, MeterRegistry meters) {
     this.crew = crew;
     this.store = store;
+    this.scratch = scratch;
     this.meters = meters;
   }
 
   Fact.Measured measure(WorkItem work, Task.Measure task) throws InterruptedException {
     try (Crew.Place place = crew.exclusive()) {
       Timer.Sample sample = Timer.start(meters);
-      List<Fact.Measurement> batch = batch(task, timekeeper(work, place.workers()));
+      List<Fact.Measurement> batch =
+          batch(task, timekeeper(work, place.workers(), () -> timedInputs(work)));
       sample.stop(meters.timer("routetuner.timing.duration", "kind", "measure"));
       return new Fact.Measured(work.workId(), batch);
     }
@@ -51,18 +68,25 @@ final class Measuring {
   Fact.FinalTimed runFinal(WorkItem work, Task.RunFinal task) throws InterruptedException {
     try (Crew.Place place = crew.exclusive()) {
       Timer.Sample sample = Timer.start(meters);
-      Set<String> warnings = new LinkedHashSet<>(disturbances(place.workers()));
+      WorkerPool workers = place.workers();
+      Set<String> warnings = new LinkedHashSet<>(disturbances(workers));
       Fact.FinalTimed timed =
           new FinalRounds(
                   task,
-                  timekeeper(work, place.workers()),
+                  timekeeper(work, workers, () -> timedInputs(work)),
                   work.jobId().hashCode(),
                   System::nanoTime)
               .run();
-      warnings.addAll(disturbances(place.workers()));
+      warnings.addAll(disturbances(workers));
       warnings.addAll(timed.warnings());
+      List<Fact.SideCheck> sideChecks = new ArrayList<>();
+      try {
+        checkSides(work, task, timed, workers, sideChecks);
+      } catch (IOException e) {
+        warnings.add("The winner could not be timed at other shapes: " + Errors.describe(e));
+      }
       sample.stop(meters.timer("routetuner.timing.duration", "kind", "final"));
-      return new Fact.FinalTimed(timed.finalists(), List.copyOf(warnings));
+      return new Fact.FinalTimed(timed.finalists(), List.copyOf(warnings), sideChecks);
     }
   }
 
@@ -70,6 +94,9 @@ final class Measuring {
   static List<Fact.Measurement> batch(Task.Measure task, Timekeeper timekeeper)
       throws InterruptedException {
     TimingPlan plan = TimingPlan.of(task.timing());
+    if (task.bestMs() != null) {
+      plan = plan.givingUpAbove(CLEAR_LOSER * task.bestMs());
+    }
     List<TimingOutcome> outcomes = new ArrayList<>();
     for (Task.Entrant entrant : task.entrants()) {
       TimingOutcome outcome = timekeeper.time(entrant, plan);
@@ -90,13 +117,62 @@ final class Measuring {
     return measurements;
   }
 
-  private Timekeeper timekeeper(WorkItem work, WorkerPool workers) {
+  private void checkSides(
+      WorkItem work,
+      Task.RunFinal task,
+      Fact.FinalTimed timed,
+      WorkerPool workers,
+      List<Fact.SideCheck> into)
+      throws IOException, InterruptedException {
+    List<Task.Entrant> pair = SideChecks.pairOf(task, timed);
+    if (pair.isEmpty()) {
+      return;
+    }
+    boolean cudaGraph = timed.finalists().get(0).loads().get(0).cudaGraph();
+    if (cudaGraph) {
+      into.add(
+          SideChecks.run(
+              new SideChecks.Way(
+                  "without a CUDA graph",
+                  timekeeper(work, workers, () -> timedInputs(work)),
+                  false),
+              pair,
+              task.timing()));
+    }
+    for (Map<String, List<Long>> shapes : SideChecks.otherShapes(work.workload())) {
+      try (Scratch.Folder folder = scratch.newFolder("shapes")) {
+        List<TensorFile> inputs = new ArrayList<>();
+        for (TensorFile input : timedInputs(work)) {
+          inputs.add(
+              SideChecks.reshape(
+                  input,
+                  requireNonNull(shapes.get(input.name())),
+                  folder.path().resolve("input" + inputs.size())));
+        }
+        String name =
+            inputs.stream()
+                .map(input -> input.name() + " " + Dims.format(input.shape()))
+                .collect(Collectors.joining(", ", "at ", ""));
+        into.add(
+            SideChecks.run(
+                new SideChecks.Way(name, timekeeper(work, workers, () -> inputs), cudaGraph),
+                pair,
+                task.timing()));
+      }
+    }
+  }
+
+  private List<TensorFile> timedInputs(WorkItem work) throws IOException {
+    return StoredTensors.fetch(work.workload().timedInputs(), store);
+  }
+
+  private Timekeeper timekeeper(WorkItem work, WorkerPool workers, Inputs source) {
     Duration patience = GRACE.plusSeconds(work.workload().buildTimeOutSeconds());
     return (entrant, plan) -> {
       try {
         Engine engine = entrant.engine();
         Path file = store.scope(work.jobId(), entrant.candidateId()).fetch(engine.file());
-        List<TensorFile> inputs = StoredTensors.fetch(work.workload().timedInputs(), store);
+        List<TensorFile> inputs = source.get();
         return workers.use(worker -> worker.time(file, engine.settings(), inputs, plan, patience));
       } catch (BackendException | IOException | BadRequestException | MachineException e) {
         return Failures.of(e);

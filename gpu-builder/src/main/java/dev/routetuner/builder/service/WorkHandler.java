@@ -52,7 +52,7 @@ final class WorkHandler {
         new Referencing(crew, builders.referenceLaunch(), store, models, builders.scratch());
     Calibrating calibrating = new Calibrating(referencing, store, models, builders.scratch());
     building = new Building(crew, store, models, calibrating, builders.scratch(), meters);
-    measuring = new Measuring(crew, store, meters);
+    measuring = new Measuring(crew, store, builders.scratch(), meters);
   }
 
   /** The keys of the work in hand. */

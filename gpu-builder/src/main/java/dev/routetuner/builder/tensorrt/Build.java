@@ -6,6 +6,7 @@ import dev.routetuner.builder.backend.Backend;
 import dev.routetuner.builder.backend.BackendException;
 import dev.routetuner.builder.cuda.Scope;
 import dev.routetuner.common.request.BuilderOptions;
+import dev.routetuner.common.route.KnobCatalog;
 import dev.routetuner.common.tensor.Dims;
 import dev.routetuner.common.tensor.ElementType;
 import dev.routetuner.common.work.Profile;
@@ -65,10 +66,15 @@ final class Build {
       if (options.versionCompatible()) {
         embedPlugins(network, config, plugins);
       }
-      TimingCacheFile.Attached cache = timingCache.attach(config, scope);
+      boolean afresh =
+          !order.knobs().getOrDefault(KnobCatalog.BUILDER_FRESH_TACTICS, "0").equals("0");
+      TimingCacheFile.Attached cache =
+          afresh ? timingCache.attachEmpty(config, scope) : timingCache.attach(config, scope);
       RouteCompiler.Plan plan = compiler.compile(network.definition(), config, route, scope);
       session.gpu().awaitAll();
-      timingCache.merge(config, cache);
+      if (!afresh) {
+        timingCache.merge(config, cache);
+      }
       if (!plan.complaints().isEmpty()) {
         throw Refusal.of(
             "TensorRT %s does not know a part of this route: %s",

@@ -6,7 +6,7 @@ import com.sun.jna.Platform;
 import com.sun.jna.Pointer;
 import org.jspecify.annotations.Nullable;
 
-/** The C library's environment and file descriptors, which Java cannot change. */
+/** The C library's environment, file descriptors and mappings, which Java cannot control. */
 interface Libc extends Library {
   Libc C = Native.load(Platform.C_LIBRARY_NAME, Libc.class);
 
@@ -25,6 +25,18 @@ interface Libc extends Library {
   long read(int descriptor, byte[] buffer, long bytes);
 
   long write(int descriptor, byte[] buffer, long bytes);
+
+  int open(String path, int flags);
+
+  Pointer mmap(
+      @Nullable Pointer address,
+      long bytes,
+      int protection,
+      int flags,
+      int descriptor,
+      long offset);
+
+  int munmap(Pointer address, long bytes);
 
   int fflush(@Nullable Pointer stream);
 }

@@ -8,12 +8,17 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.WritableByteChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 
 /** Copies between files and native memory in pieces, since a byte buffer ends at 2 GiB. */
 final class NativeFiles {
   private static final long PIECE = 1L << 26;
+  private static final int READ_ONLY = 0;
+  private static final int PROT_READ = 1;
+  private static final int MAP_PRIVATE_POPULATE = 0x8002;
+  private static final long MAP_FAILED = -1;
 
   private NativeFiles() {}
 
@@ -22,6 +27,19 @@ final class NativeFiles {
     long peer() {
       return Pointer.nativeValue(address);
     }
+  }
+
+  /** The whole file without a copy, until {@code scope} ends. The file must not change. */
+  static Bytes map(Path file, Scope scope) throws IOException {
+    long size = Files.size(file);
+    int descriptor = Libc.C.open(file.toString(), READ_ONLY);
+    Pointer address = Libc.C.mmap(null, size, PROT_READ, MAP_PRIVATE_POPULATE, descriptor, 0);
+    Libc.C.close(descriptor);
+    if (Pointer.nativeValue(address) == MAP_FAILED) {
+      return read(file, scope);
+    }
+    scope.defer(() -> Libc.C.munmap(address, size));
+    return new Bytes(address, size);
   }
 
   /** The whole file, in memory that ends with {@code scope}. */

@@ -39,7 +39,7 @@ final class TensorRtEngine implements Backend.LoadedEngine {
     this.session = session;
     this.settings = settings;
     try (Scope reading = new Scope()) {
-      Bytes plan = NativeFiles.read(file, reading);
+      Bytes plan = NativeFiles.map(file, reading);
       session.runtime().setEngineHostCodeAllowed(settings.hostCode());
       engine =
           session.own(

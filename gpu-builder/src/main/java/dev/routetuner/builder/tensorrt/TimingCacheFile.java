@@ -47,6 +47,11 @@ final class TimingCacheFile {
     } finally {
       session.log().forget();
     }
+    return attachEmpty(config, scope);
+  }
+
+  /** Attaches a cache that knows nothing, so that every tactic is timed. */
+  Attached attachEmpty(IBuilderConfig config, Scope scope) throws BackendException {
     ITimingCache empty = session.own(config.createTimingCache(null, 0), scope, "No timing cache");
     session.require(config.setTimingCache(empty, false), "TensorRT refused an empty timing cache");
     return new Attached(empty, 0);
@@ -68,7 +73,10 @@ final class TimingCacheFile {
         lock.lock();
         Attached stored = read(config, scope);
         // The stored entries win a conflict, so that all workers come to agree on their tactics.
-        boolean combined = stored != null && stored.cache().combine(attached.cache(), false);
+        boolean combined =
+            stored != null
+                && wasUnderstood(stored, scope)
+                && stored.cache().combine(attached.cache(), false);
         if (!combined && !ours && Files.exists(file) && Files.size(file) > 0) {
           warn("is not one of this TensorRT and GPU, and is left as it is");
           return;
@@ -97,6 +105,11 @@ final class TimingCacheFile {
     }
     scope.defer(() -> Interop.delete(cache));
     return new Attached(cache, bytes.size());
+  }
+
+  /** Of bytes that are no cache of its own, TensorRT makes an empty cache and not an error. */
+  private boolean wasUnderstood(Attached stored, Scope scope) throws BackendException {
+    return serialise(stored.cache(), scope).size() == stored.storedBytes();
   }
 
   private Bytes serialise(ITimingCache cache, Scope scope) throws BackendException {

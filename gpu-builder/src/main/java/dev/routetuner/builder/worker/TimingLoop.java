@@ -30,8 +30,8 @@ final class TimingLoop {
   }
 
   Latency run(TimingPlan plan) throws BackendException {
-    int warmUps = run(plan.warmUp()).count;
-    Times times = run(plan.timed());
+    int warmUps = run(plan.warmUp(), Double.POSITIVE_INFINITY).count;
+    Times times = run(plan.timed(), plan.hopelessMs());
     double[] sorted = Arrays.copyOf(times.kept, Math.min(times.count, KEPT_TIMES));
     Arrays.sort(sorted);
     int n = sorted.length;
@@ -41,10 +41,11 @@ final class TimingLoop {
         sorted[(99 * n + 99) / 100 - 1],
         warmUps,
         times.count,
-        stopwatch.cudaGraph());
+        stopwatch.cudaGraph(),
+        plan.rankBy());
   }
 
-  private Times run(TimingPlan.Span span) throws BackendException {
+  private Times run(TimingPlan.Span span, double hopelessMs) throws BackendException {
     Times times = new Times();
     long start = nanoClock.getAsLong();
     double elapsedMs = 0;
@@ -64,7 +65,8 @@ final class TimingLoop {
       paceMs = Math.max(1, after - before) / 1e6 / batch;
       elapsedMs = (after - start) / 1e6;
       afterBatch.run();
-    } while ((times.count < span.iterations() || elapsedMs < span.ms())
+    } while ((times.count < span.iterations()
+            || (elapsedMs < span.ms() && times.fastest <= hopelessMs))
         && elapsedMs < span.enoughMs()
         && times.count < Integer.MAX_VALUE);
     return times;
@@ -85,6 +87,7 @@ final class TimingLoop {
     private final SplittableRandom random = new SplittableRandom(0);
     private double[] kept = new double[64];
     private double sum;
+    private double fastest = Double.POSITIVE_INFINITY;
     private int count;
 
     void add(double ms) {
@@ -96,6 +99,7 @@ final class TimingLoop {
         kept[place] = ms;
       }
       sum += ms;
+      fastest = Math.min(fastest, ms);
       count++;
     }
   }

@@ -32,6 +32,13 @@ class TimingLoopTest {
   }
 
   @Test
+  void aClearLoserIsTimedBriefly() throws Exception {
+    TimingPlan plan = TimingPlan.of(timing(200, 3, 10));
+    assertThat(time(plan.givingUpAbove(1.9), i -> 2).iterations()).isLessThanOrEqualTo(50);
+    assertThat(time(plan.givingUpAbove(2.1), i -> 2).iterations()).isEqualTo(1500);
+  }
+
+  @Test
   void thereIsAlwaysOneIteration() throws Exception {
     assertThat(time(TimingPlan.of(timing(0, 0, 0)), i -> 1).iterations()).isEqualTo(1);
   }

@@ -56,7 +56,7 @@ public final class Progress {
                 count,
                 planned,
                 latency != null && entry.valid()
-                    ? Text.ms(latency.medianMs()) + "  " + route
+                    ? Text.ms(latency.ms()) + "  " + route
                     : "%s  %s: %s"
                         .formatted(
                             entry.outcome(),

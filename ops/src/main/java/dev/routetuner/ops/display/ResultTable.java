@@ -26,7 +26,7 @@ public final class ResultTable {
     List<Row> timed =
         result.candidates().stream()
             .filter(row -> row.latency() != null && row.reason() == null)
-            .sorted(Comparator.comparingDouble(row -> requireNonNull(row.latency()).medianMs()))
+            .sorted(Comparator.comparingDouble(row -> requireNonNull(row.latency()).ms()))
             .toList();
     List<Row> rejected = result.candidates().stream().filter(row -> row.reason() != null).toList();
     if (!timed.isEmpty() || !rejected.isEmpty()) {
@@ -44,7 +44,7 @@ public final class ResultTable {
         out.printf(
             COLUMNS,
             i + 1,
-            Text.ms(requireNonNull(row.latency()).medianMs()),
+            Text.ms(requireNonNull(row.latency()).ms()),
             Text.times(row.searchSpeedup()),
             Text.loss(row.losses()),
             Text.route(row.changes()) + sameEngine(result, row));
@@ -55,7 +55,7 @@ public final class ResultTable {
       out.printf(
           COLUMNS,
           "-",
-          Text.ms(latency == null ? null : latency.medianMs()),
+          Text.ms(latency == null ? null : latency.ms()),
           Text.times(row.searchSpeedup()),
           Text.loss(row.losses()),
           Text.route(row.changes()));
@@ -98,7 +98,14 @@ public final class ResultTable {
     }
     JobResult.Setting setting = result.setting();
     if (setting != null && setting.timingBoundary() != null) {
-      out.println("Timed: " + setting.timedInput() + "; " + setting.timingBoundary() + ".");
+      out.println(
+          "Timed: "
+              + setting.timedInput()
+              + "; "
+              + setting.timingBoundary()
+              + "; ranked by the "
+              + setting.rankedBy()
+              + ".");
     }
   }
 

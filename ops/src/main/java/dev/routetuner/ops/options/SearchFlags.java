@@ -88,6 +88,12 @@ final class SearchFlags {
           "Run auto and deep without the strict limit that they apply when you give none.")
   boolean noAccuracyCheck;
 
+  @Option(
+      names = "--maxDeviceMemory",
+      paramLabel = "SIZE",
+      description = "Reject an engine whose file and scratch memory are larger, in MiB or as 2G.")
+  @Nullable String maxDeviceMemory;
+
   /** The route file's content. The file may be a pipe, so it is read only once. */
   private @Nullable String fromFile;
 
@@ -138,7 +144,8 @@ final class SearchFlags {
         minGainPercent / 100,
         !noFingerprints,
         keepPrecision,
-        noAccuracyCheck);
+        noAccuracyCheck,
+        maxDeviceMemory == null ? null : Values.bytes("--maxDeviceMemory", maxDeviceMemory));
   }
 
   SearchMode mode() {

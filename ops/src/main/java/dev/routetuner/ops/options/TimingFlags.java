@@ -2,7 +2,10 @@ package dev.routetuner.ops.options;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.request.Statistic;
 import dev.routetuner.common.request.Timing;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -36,6 +39,20 @@ final class TimingFlags {
       description = "Count the copies to and from the GPU in the time.")
   boolean includeTransfers;
 
+  @Option(
+      names = "--rankBy",
+      paramLabel = "FIGURE",
+      description = "Rank engines by their median (default) or p99.")
+  String rankBy = Statistic.MEDIAN.label();
+
+  private Statistic statistic() {
+    return Stream.of(Statistic.values())
+        .filter(each -> each.label().equalsIgnoreCase(rankBy))
+        .findFirst()
+        .orElseThrow(
+            () -> new BadRequestException("--rankBy must be median or p99, not '" + rankBy + "'."));
+  }
+
   void check() {
     Values.atLeast("--iterations", iterations, 0);
   }
@@ -49,6 +66,7 @@ final class TimingFlags {
         requireNonNullElse(durationSeconds, automatic ? 0.15 : 3.0),
         Math.max(1, iterations),
         !noCudaGraph,
-        includeTransfers);
+        includeTransfers,
+        statistic());
   }
 }

@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps a bounded window of one job's open work in its pool's queue, so that jobs take turns, and
@@ -163,7 +164,15 @@ final class Dispatcher {
     return entry != null
         ? new Task.Build(entry.candidate().changes())
         : new Task.Measure(
-            entrants(requireNonNull(state.entries().openBatches().get(workId))), timing());
+            entrants(requireNonNull(state.entries().openBatches().get(workId))),
+            timing(),
+            bestMs());
+  }
+
+  private @Nullable Double bestMs() {
+    Entry best = state.entries().best();
+    Latency latency = best == null ? null : best.latency();
+    return latency == null ? null : latency.ms();
   }
 
   /** If the first engine could not be captured into a CUDA graph, none is timed with one. */
@@ -177,7 +186,8 @@ final class Dispatcher {
             : asked.durationSeconds(),
         asked.iterations(),
         asked.cudaGraph() && (first == null || first.cudaGraph()),
-        asked.includeTransfers());
+        asked.includeTransfers(),
+        asked.rankBy());
   }
 
   private static List<Task.Entrant> entrants(List<Entry> entries) {

@@ -55,7 +55,7 @@ final class Narration {
           "{} is {}{}",
           route(entry),
           entry.outcome(),
-          latency == null ? "" : String.format(Locale.ROOT, ", %.4g ms", latency.medianMs()));
+          latency == null ? "" : String.format(Locale.ROOT, ", %.4g ms", latency.ms()));
     }
   }
 

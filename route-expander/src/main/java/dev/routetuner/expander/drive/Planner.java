@@ -137,7 +137,7 @@ final class Planner {
   }
 
   private static double medianMs(Entry entry) {
-    return requireNonNull(entry.latency()).medianMs();
+    return requireNonNull(entry.latency()).ms();
   }
 
   private static Candidate candidate(

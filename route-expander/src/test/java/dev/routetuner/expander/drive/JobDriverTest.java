@@ -97,7 +97,8 @@ class JobDriverTest {
   @Test
   void autoWithoutAnExpressionSearchesThePoolsKnobsAndSpellsOnlyChanges() {
     Simulation run =
-        new Simulation(1, TestJobs.spec(new Search("auto", "", null, 0.01, true, false, true)));
+        new Simulation(
+            1, TestJobs.spec(new Search("auto", "", null, 0.01, true, false, true, null)));
     run.speed =
         changes ->
             (changes.contains("arena") ? 0.9 : 1) * (changes.contains("threads=1") ? 0.8 : 1);
