@@ -2,14 +2,21 @@ package dev.routetuner.validator;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.artifact.Names;
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.error.Errors;
 import dev.routetuner.common.error.MachineException;
 import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.common.request.Accuracy.ValidatorChoice;
+import dev.routetuner.common.request.Pair;
+import dev.routetuner.common.tensor.Tensor;
+import dev.routetuner.common.work.BuildReport;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Verdict;
 import dev.routetuner.common.work.Verdict.Check;
 import dev.routetuner.common.work.Verdict.Judgement;
+import dev.routetuner.common.work.Workload;
 import dev.routetuner.validator.builtin.BuiltIns;
 import dev.routetuner.validator.command.CommandValidator;
 import dev.routetuner.validator.spi.Answer;
@@ -17,13 +24,16 @@ import dev.routetuner.validator.spi.DataSetValidator;
 import dev.routetuner.validator.spi.PairValidator;
 import dev.routetuner.validator.spi.PairView;
 import dev.routetuner.validator.spi.Validator;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -115,6 +125,38 @@ public final class Validators {
         throw new MachineException("Interrupted while checking the validators.", e);
       }
     }
+  }
+
+  /**
+   * Checks the outputs that a workload's built-in validators name, before anything is built.
+   *
+   * @param outputs the names of the model's outputs, all of which the oracle gives
+   * @throws BadRequestException for one that will have no reference
+   */
+  public static void checkOutputs(Workload workload, List<String> outputs) {
+    Set<String> referenced = new LinkedHashSet<>();
+    for (Pair pair : workload.pairs()) {
+      referenced.addAll(
+          pair.references().isEmpty()
+              ? outputs
+              : pair.references().stream().map(Tensor::name).toList());
+    }
+    for (ValidatorChoice choice : workload.accuracy().validators()) {
+      try {
+        BuiltIns.checkOutputs(choice.name(), choice.parameters(), referenced);
+      } catch (IllegalArgumentException e) {
+        throw new BadRequestException(
+            "The validator '%s' refuses its parameters. %s"
+                .formatted(choice.name(), Errors.describe(e)),
+            e);
+      }
+    }
+  }
+
+  /** Judges one build outside a job, just as the service does. Its accuracy must be checked. */
+  public Verdict judge(BuildReport report, Built built, ArtifactStore store, Duration timeOut)
+      throws IOException, InterruptedException {
+    return new Judge(store, this, timeOut).judge(report, built);
   }
 
   int stuckCalls() {

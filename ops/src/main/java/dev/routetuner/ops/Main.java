@@ -12,6 +12,7 @@ import dev.routetuner.ops.jobs.CancelCommand;
 import dev.routetuner.ops.jobs.ReplayCommand;
 import dev.routetuner.ops.jobs.StatusCommand;
 import dev.routetuner.ops.options.TuneOptions;
+import dev.routetuner.ops.receipt.CheckCommand;
 import dev.routetuner.ops.serve.Serve;
 import dev.routetuner.ops.tune.TuneCommand;
 import java.io.IOException;
@@ -31,6 +32,7 @@ public final class Main {
         status     List jobs, or follow one
         cancel     Stop a job and keep its best so far
         replay     Recompute a job's result from its log
+        check      Say whether a saved engine still fits this machine and its files
         doctor     Say which back ends are usable, and how to get what is missing
 
       routetuner COMMAND --help lists a command's flags, and --version prints the version.
@@ -76,6 +78,7 @@ public final class Main {
       case "status" -> StatusCommand.run(rest, terminal);
       case "cancel" -> CancelCommand.run(rest, terminal);
       case "replay" -> ReplayCommand.run(rest, terminal);
+      case "check" -> CheckCommand.run(rest, terminal);
       case "doctor" -> Doctor.run(rest, terminal);
       default -> {
         if (!command.startsWith("-")) {
@@ -86,7 +89,7 @@ public final class Main {
                       Errors.suggest(
                           command,
                           List.of(
-                              "demo", "tune", "serve", "status", "cancel", "replay", "doctor"))));
+                              "demo", "tune", "serve", "status", "cancel", "replay", "check", "doctor"))));
         }
         yield TuneCommand.run(args, terminal);
       }

@@ -49,6 +49,10 @@ class MainTest {
           --onnx=@m.onnx --loadInputs=x:@x.bin --loadRefOutputs=y:@y.bin ; --accuracyThreshold
           --onnx=@dynamic.onnx                                           ; --shapes=x:
           --onnx=@m.onnx --validator=top-j                               ; top-k
+          --onnx=@m.onnx --validator=per-output:z=cos:1e-3,*=l1:1        ; No output 'z' has a reference. The choices are y.
+          --onnx=@m.onnx --validator=top-k:output=z                      ; No output 'z' has a reference. The choices are y.
+          --onnx=@m.onnx --validator=l1:threshold=1,output=z             ; No output 'z' has a reference. The choices are y.
+          --onnx=@m.onnx --saveEngine=@e --exportResult=@e.receipt.json  ; the receipt of --saveEngine
           --onnx=@m.onnx --saveEngine=@no/such/folder/m.plan             ; does not exist
           --onnx=@m.onnx --loadInputs=x:@x.bin --saveEngine=@x.bin       ; an input of this job
           --onnx=@m.onnx --saveEngine=@c.jsonl                           ; its own file

@@ -3,6 +3,10 @@ package dev.routetuner.validator.builtin;
 import dev.routetuner.validator.spi.Validator;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /** The validators that are always installed. */
 public final class BuiltIns {
@@ -14,5 +18,30 @@ public final class BuiltIns {
     all.add(new PerOutputValidator());
     all.add(new TopKValidator());
     return all;
+  }
+
+  public static boolean has(String name) {
+    return named(name).isPresent();
+  }
+
+  /**
+   * Checks the outputs that a validator's parameters name, if it is a built-in one.
+   *
+   * @throws IllegalArgumentException for one that is not among {@code referenced}
+   */
+  public static void checkOutputs(
+      String name, Map<String, String> parameters, Set<String> referenced) {
+    named(name).stream()
+        .flatMap(
+            validator ->
+                validator instanceof PerOutputValidator
+                    ? parameters.keySet().stream()
+                        .filter(key -> !key.equals(PerOutputValidator.OTHERS))
+                    : Stream.ofNullable(parameters.get("output")))
+        .forEach(output -> Parameters.output(output, referenced));
+  }
+
+  private static Optional<Validator> named(String name) {
+    return all().stream().filter(validator -> validator.name().equals(name)).findFirst();
   }
 }

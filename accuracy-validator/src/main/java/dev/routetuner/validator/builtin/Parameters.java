@@ -69,7 +69,10 @@ final class Parameters {
 
   /** The output that a user means, who may quote it and must escape the flag's separators. */
   static String output(String spelling, List<PairView> pairs) {
-    Set<String> names = referenced(pairs);
+    return output(spelling, referenced(pairs));
+  }
+
+  static String output(String spelling, Set<String> names) {
     String bare = spelling.replaceFirst("^'(.*)'$", "$1");
     return Stream.of(spelling, bare, bare.replace("%2C", ",").replace("%3D", "="))
         .filter(names::contains)

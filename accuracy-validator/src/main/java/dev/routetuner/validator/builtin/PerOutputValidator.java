@@ -10,7 +10,7 @@ import java.util.Map;
 /** Gives each output its own limit: {@code OUTPUT=LOSS:THRESHOLD[:ATOL:RTOL]}. */
 final class PerOutputValidator implements DataSetValidator {
   /** The key of the limit for all outputs that are not named. */
-  private static final String OTHERS = "*";
+  static final String OTHERS = "*";
 
   @Override
   public String name() {

@@ -56,7 +56,7 @@ public final class CacheFile implements Closeable {
 
   /** Replaces {@code file} with a new one that holds the header. */
   public static CacheFile create(
-      Path file, CacheHeader header, JobState state, Map<String, Path> files) throws IOException {
+      Path file, CacheHeader header, JobState state, Map<String, ?> files) throws IOException {
     ObjectNode line = JSON.createObjectNode();
     header.describe(line, requireNonNull(state.spec()), requireNonNull(state.accepted()), files);
     SafeFiles.writeAtomically(file, out -> out.write(bytes(line)));

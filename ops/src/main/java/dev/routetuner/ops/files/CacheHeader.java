@@ -61,8 +61,8 @@ public record CacheHeader(List<String> arguments, String expression, @Nullable O
     }
   }
 
-  /** Fills a header with trtexec's keys and ours. {@code files} names paths by their role. */
-  void describe(ObjectNode header, JobSpec spec, Fact.Accepted accepted, Map<String, Path> files) {
+  /** Fills a header with trtexec's keys and ours. {@code files} has a path, or paths by tensor, for each role. */
+  void describe(ObjectNode header, JobSpec spec, Fact.Accepted accepted, Map<String, ?> files) {
     Accuracy accuracy = spec.accuracy();
     header.put("tuner_version", accepted.tunerVersion());
     header.put(
@@ -78,8 +78,7 @@ public record CacheHeader(List<String> arguments, String expression, @Nullable O
     header.put("command_line", Shell.join(argv));
     header.put("default_build_route", accepted.defaultRoute());
     header.put("tuning_expr", expression);
-    ObjectNode paths = header.putObject("files");
-    files.forEach((role, path) -> paths.put(role, path.toString()));
+    putPaths(header.putObject("files"), files);
     argv.forEach(header.putArray("argv")::add);
     Origin ours = requireNonNull(origin);
     header
@@ -88,5 +87,16 @@ public record CacheHeader(List<String> arguments, String expression, @Nullable O
         .put("job_id", ours.jobId())
         .put("data_dir", ours.dataFolder().toString())
         .put("working_dir", ours.workingFolder().toString());
+  }
+
+  private static void putPaths(ObjectNode into, Map<?, ?> files) {
+    files.forEach(
+        (name, value) -> {
+          if (value instanceof Map<?, ?> byTensor) {
+            putPaths(into.putObject(name.toString()), byTensor);
+          } else {
+            into.put(name.toString(), value.toString());
+          }
+        });
   }
 }

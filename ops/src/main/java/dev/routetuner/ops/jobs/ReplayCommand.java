@@ -18,6 +18,8 @@ import dev.routetuner.ops.display.Shell;
 import dev.routetuner.ops.display.Terminal;
 import dev.routetuner.ops.files.JobLogFile;
 import dev.routetuner.ops.files.OutputPaths;
+import dev.routetuner.ops.receipt.Provenance;
+import dev.routetuner.ops.receipt.Receipts;
 import dev.routetuner.ops.report.Report;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -89,6 +91,7 @@ public final class ReplayCommand {
         .add("--exportReport", exportReport)
         .add("--exportLog", exportLog)
         .add("--saveEngine", saveEngine)
+        .add(Receipts.OUTPUT, Receipts.beside(saveEngine))
         .check(isFile ? List.of(Path.of(job)) : List.of());
     try (JobPlace place = new JobPlace(flags)) {
       List<JobEvent> log = isFile ? readFile() : place.log(job);
@@ -119,7 +122,7 @@ public final class ReplayCommand {
         Report.write(exportReport, result, log);
       }
       if (result.winner() != null) {
-        reportEngine(result, result.winner(), isFile, out);
+        reportEngine(state, result, result.winner(), isFile, out);
       }
       return ExitCode.of(result);
     }
@@ -136,7 +139,7 @@ public final class ReplayCommand {
   }
 
   private void reportEngine(
-      JobResult result, JobResult.Winner winner, boolean fromFile, PrintStream out)
+      JobState state, JobResult result, JobResult.Winner winner, boolean fromFile, PrintStream out)
       throws IOException {
     boolean retimed =
         result.finalists().stream()
@@ -167,6 +170,7 @@ public final class ReplayCommand {
     if (saveEngine != null) {
       scope.export(winner.engine(), saveEngine);
       out.println("Engine: " + saveEngine);
+      Receipts.save(saveEngine, state, result, Provenance.UNKNOWN, out);
     }
   }
 }

@@ -12,6 +12,7 @@ import dev.routetuner.ops.command.ExitCode;
 import dev.routetuner.ops.display.ResultTable;
 import dev.routetuner.ops.display.Terminal;
 import dev.routetuner.ops.options.TuneOptions;
+import dev.routetuner.ops.receipt.Receipts;
 import dev.routetuner.ops.report.Report;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -35,7 +36,7 @@ final class Delivery {
     }
     if (state.accepted() != null) {
       ResultTable.print(result, terminal.out());
-      save(job.options(), result, store, terminal.out());
+      save(job, state, result, store, terminal.out());
       saveOnnx(job.options(), state, result, store, terminal.out());
     }
     Path report = job.options().exportReport();
@@ -65,13 +66,15 @@ final class Delivery {
   }
 
   private static void save(
-      TuneOptions options, JobResult result, ArtifactStore store, PrintStream out)
+      Invocation job, JobState state, JobResult result, ArtifactStore store, PrintStream out)
       throws IOException {
+    TuneOptions options = job.options();
     JobResult.Winner winner = result.winner();
     Path engine = options.saveEngine();
     if (winner != null && engine != null) {
       store.scope(result.jobId(), winner.candidateId()).export(winner.engine(), engine);
       out.println("Engine: " + engine);
+      Receipts.save(engine, state, result, RequestSources.of(job), out);
     } else if (winner != null) {
       out.println("The engine was not saved. Add --saveEngine=FILE to keep it.");
     }

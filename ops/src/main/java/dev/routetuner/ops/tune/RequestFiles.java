@@ -10,6 +10,7 @@ import dev.routetuner.common.request.BuilderOptions;
 import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.request.Pair;
 import dev.routetuner.ops.input.PairLoader;
+import dev.routetuner.ops.input.PairSources;
 import dev.routetuner.ops.options.TuneOptions;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -85,12 +86,19 @@ final class RequestFiles {
   }
 
   /** The paths that a cache file's header names. */
-  static Map<String, Path> forHeader(TuneOptions options) {
-    Map<String, Path> files = new LinkedHashMap<>();
+  static Map<String, Object> forHeader(TuneOptions options) {
+    Map<String, Object> files = new LinkedHashMap<>();
     files.put("onnx", requireNonNull(options.onnx()));
     Optional.ofNullable(options.saveEngine()).ifPresent(path -> files.put("save_engine", path));
     Optional.ofNullable(options.saveOnnx()).ifPresent(path -> files.put("save_onnx", path));
     Optional.ofNullable(options.exportResult()).ifPresent(path -> files.put("export_result", path));
+    PairSources first = RequestSources.pairs(options).stream().findFirst().orElse(PairSources.NONE);
+    if (!first.inputs().isEmpty()) {
+      files.put("inputs", first.inputs());
+    }
+    if (!first.references().isEmpty()) {
+      files.put("ref_outputs", first.references());
+    }
     return files;
   }
 }

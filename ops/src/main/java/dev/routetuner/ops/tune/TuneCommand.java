@@ -8,6 +8,7 @@ import dev.routetuner.ops.embedded.Logging;
 import dev.routetuner.ops.files.OutputPaths;
 import dev.routetuner.ops.options.ClusterChoice;
 import dev.routetuner.ops.options.TuneOptions;
+import dev.routetuner.ops.receipt.Receipts;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -45,6 +46,7 @@ public final class TuneCommand {
   private static void checkOutputs(TuneOptions options) throws IOException {
     new OutputPaths()
         .add("--saveEngine", options.saveEngine())
+        .add(Receipts.OUTPUT, Receipts.beside(options.saveEngine()))
         .add("--saveOnnx", options.saveOnnx())
         .add("--tuningCacheFile", options.tuningCacheFile())
         .add("--exportResult", options.exportResult())
