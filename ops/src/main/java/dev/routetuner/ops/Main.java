@@ -89,7 +89,8 @@ public final class Main {
                       Errors.suggest(
                           command,
                           List.of(
-                              "demo", "tune", "serve", "status", "cancel", "replay", "check", "doctor"))));
+                              "demo", "tune", "serve", "status", "cancel", "replay", "check",
+                              "doctor"))));
         }
         yield TuneCommand.run(args, terminal);
       }

@@ -60,7 +60,7 @@ class ReceiptIT {
     assertThat(text).doesNotContain("hunter2");
     assertThat(receipt.at("/engine/sha256").asText())
         .isEqualTo(Artifact.of(product.file("m.plan")).digest());
-    assertThat(receipt.at("/result/medianMs").asDouble()).isEqualTo(winner.medianMs());
+    assertThat(receipt.at("/result/timeMs").asDouble()).isEqualTo(winner.timeMs());
     assertThat(receipt.at("/pairs/1/inputs/0/elements/path").asText())
         .isEqualTo(product.file("x2.bin").toString());
     assertThat(receipt.at("/pairs/1/references/0/origin").asText()).isEqualTo("ORACLE");
@@ -86,7 +86,10 @@ class ReceiptIT {
         .contains("--validatorCommand=mine=PROGRAM", "not passed");
     assertThat(folder.resolve("calls")).hasSize(calls);
 
-    assertThat(revalidate(product.file("m.plan"), "--dataDir=" + folder.resolve("new")).assertExit(0).out())
+    assertThat(
+            revalidate(product.file("m.plan"), "--dataDir=" + folder.resolve("new"))
+                .assertExit(0)
+                .out())
         .contains("The oracle gives the recorded", "passes again", "bit for bit", "2 fresh loads")
         .endsWith("The engine fits.\n");
     assertThat(Files.size(folder.resolve("calls"))).isGreaterThan(calls);
@@ -127,7 +130,10 @@ class ReceiptIT {
   }
 
   private static List<String> causes(Product.Ended check) {
-    return check.assertExit(1).out().lines()
+    return check
+        .assertExit(1)
+        .out()
+        .lines()
         .filter(line -> line.startsWith("  retune"))
         .map(line -> line.replaceFirst(" +retune +", ""))
         .toList();
@@ -135,7 +141,12 @@ class ReceiptIT {
 
   private static Product.Ended revalidate(Path engine, String data) {
     return run(
-        "check", engine.toString(), "--revalidate", "--loads=2", data, validator,
+        "check",
+        engine.toString(),
+        "--revalidate",
+        "--loads=2",
+        data,
+        validator,
         "--validatorSecret=mine:token=hunter2");
   }
 
@@ -146,7 +157,8 @@ class ReceiptIT {
     ByteArrayOutputStream err = new ByteArrayOutputStream();
     int code =
         Main.run(
-            args, new Terminal(new PrintStream(out, true, UTF_8), new PrintStream(err, true, UTF_8), 0));
+            args,
+            new Terminal(new PrintStream(out, true, UTF_8), new PrintStream(err, true, UTF_8), 0));
     return new Product.Ended(code, out.toString(UTF_8), err.toString(UTF_8));
   }
 }

@@ -42,8 +42,8 @@ public record Decision(
       return failure == null && !loads.isEmpty();
     }
 
-    /** The median over the loads of each load's median; null for a finalist that was dropped. */
-    public @Nullable Double medianMs() {
+    /** The median over the loads of each load's time; null for a finalist that was dropped. */
+    public @Nullable Double timeMs() {
       double[] sorted = loads.stream().mapToDouble(Latency::ms).sorted().toArray();
       return finished() ? (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2 : null;
     }
@@ -60,7 +60,7 @@ public record Decision(
     if (baseline.isEmpty()) {
       Standing fastest =
           Collections.min(
-              finished, Comparator.comparingDouble(each -> requireNonNull(each.medianMs())));
+              finished, Comparator.comparingDouble(each -> requireNonNull(each.timeMs())));
       Kind kind = state.entries().baseline() == null ? Kind.UNCONFIRMED : Kind.DEFAULT_INVALID;
       return new Decision(kind, fastest.entry(), null, standings);
     }
@@ -83,11 +83,9 @@ public record Decision(
   }
 
   /** An engine's time: the final's if it has one, else the search's. */
-  public @Nullable Double medianMs(@Nullable Entry entry) {
+  public @Nullable Double timeMs(@Nullable Entry entry) {
     Latency searched = entry == null ? null : entry.latency();
-    return standingOf(entry)
-        .map(Standing::medianMs)
-        .orElse(searched == null ? null : searched.ms());
+    return standingOf(entry).map(Standing::timeMs).orElse(searched == null ? null : searched.ms());
   }
 
   private static Decision withoutFinal(JobState state, List<Standing> dropped) {

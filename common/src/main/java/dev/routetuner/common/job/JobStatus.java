@@ -45,5 +45,5 @@ public record JobStatus(
   }
 
   /** A valid engine, which is stored in its candidate's scope. */
-  public record Best(String candidateId, String route, Engine engine, @Nullable Double medianMs) {}
+  public record Best(String candidateId, String route, Engine engine, @Nullable Double timeMs) {}
 }

@@ -55,7 +55,7 @@ public record JobResult(
       long engineBytes,
       Map<String, String> runSettings,
       @Nullable Long deviceMemoryBytes,
-      @Nullable Double medianMs,
+      @Nullable Double timeMs,
       Map<String, Double> losses,
       List<List<Tensor>> outputs,
       List<Contribution> contributions) {
@@ -100,7 +100,7 @@ public record JobResult(
   public record Finalist(
       String candidateId,
       String route,
-      @Nullable Double medianMs,
+      @Nullable Double timeMs,
       List<Double> loadsMs,
       @Nullable Speedup speedup,
       @Nullable String dropped) {}

@@ -44,11 +44,11 @@ public final class Results {
         state.message(),
         state.entries().all().size(),
         state.entries().settled().size(),
-        decision.medianMs(state.entries().baseline()),
+        decision.timeMs(state.entries().baseline()),
         best == null
             ? null
             : new JobStatus.Best(
-                best.id(), best.candidate().route(), best.engine(), decision.medianMs(best)),
+                best.id(), best.candidate().route(), best.engine(), decision.timeMs(best)),
         decided ? decision.kind().label() : null,
         decided ? decision.speedup() : null,
         result);
@@ -71,7 +71,7 @@ public final class Results {
         decision.speedup(),
         decision.standingOf(winner).map(Standing::speedup).orElse(null),
         winner == null ? null : winner(winner, decision, state),
-        decision.medianMs(baseline),
+        decision.timeMs(baseline),
         accepted == null ? null : accuracy(state, accepted),
         accepted == null ? null : setting(requireNonNull(state.spec()), accepted, decision),
         Stream.concat(warnings(state).stream(), SideResults.warnings(sideChecks)).toList(),
@@ -90,7 +90,7 @@ public final class Results {
         engine.file().size(),
         engine.settings(),
         engine.deviceMemoryBytes(),
-        decision.medianMs(entry),
+        decision.timeMs(entry),
         requireNonNull(entry.verdict()).losses(),
         requireNonNull(entry.built()).outputs(),
         Contributions.of(entry, state.entries().all()));
@@ -207,7 +207,7 @@ public final class Results {
     return new JobResult.Finalist(
         standing.entry().id(),
         standing.entry().candidate().route(),
-        standing.medianMs(),
+        standing.timeMs(),
         standing.loads().stream().map(Latency::ms).toList(),
         standing.speedup(),
         failure == null ? null : failure.kind().label() + ": " + failure.message());

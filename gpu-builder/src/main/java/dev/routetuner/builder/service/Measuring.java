@@ -58,8 +58,13 @@ final class Measuring {
   Fact.Measured measure(WorkItem work, Task.Measure task) throws InterruptedException {
     try (Crew.Place place = crew.exclusive()) {
       Timer.Sample sample = Timer.start(meters);
-      List<Fact.Measurement> batch =
-          batch(task, timekeeper(work, place.workers(), () -> timedInputs(work)));
+      Timekeeper timekeeper = timekeeper(work, place.workers(), () -> timedInputs(work));
+      if (task.bestMs() == null && isGpu(place.workers())) {
+        // A process's first timing was seen to be 4% off, and all others are compared with this
+        // one.
+        timekeeper.time(task.entrants().get(0), TimingPlan.brief(task.timing()));
+      }
+      List<Fact.Measurement> batch = batch(task, timekeeper);
       sample.stop(meters.timer("routetuner.timing.duration", "kind", "measure"));
       return new Fact.Measured(work.workId(), batch);
     }
@@ -182,7 +187,12 @@ final class Measuring {
 
   /** What else uses or slows the device. */
   private static List<String> disturbances(WorkerPool workers) {
-    String device = workers.launch().device();
-    return device.startsWith("gpu-") ? Nvml.disturbances(device, workers.pids()) : List.of();
+    return isGpu(workers)
+        ? Nvml.disturbances(workers.launch().device(), workers.pids())
+        : List.of();
+  }
+
+  private static boolean isGpu(WorkerPool workers) {
+    return workers.launch().device().startsWith("gpu-");
   }
 }

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One entry of {@code --inputIOFormats} or {@code --outputIOFormats}, such as {@code
- * fp16:chw4+hwc8}.
+ * fp16:chw2+hwc8}.
  *
  * @param type null to keep the model's type
  * @param layouts those from which TensorRT may choose

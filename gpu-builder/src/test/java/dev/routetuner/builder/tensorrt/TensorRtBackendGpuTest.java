@@ -224,8 +224,7 @@ class TensorRtBackendGpuTest {
   @CsvSource({
     "fp16:chw, fp16:chw, FP16",
     "fp16:hwc8, fp16:chw2, FP16",
-    "fp16:chw4, fp16:chw, FP16",
-    "fp16:chw16, fp16:chw4, FP16",
+    "fp16:chw16, fp16:chw, FP16",
     "fp32:chw, fp32:chw32, FP32",
     "fp16:chw, fp32:chw32, FP32",
     "fp32:chw32, fp32:chw, FP32",

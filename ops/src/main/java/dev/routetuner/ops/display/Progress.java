@@ -112,15 +112,15 @@ public final class Progress {
             .formatted(
                 "#".repeat(filled), "-".repeat(BAR - filled), status.settled(), status.planned()));
     JobStatus.Best best = status.best();
-    if (best == null || best.medianMs() == null) {
+    if (best == null || best.timeMs() == null) {
       parts.add(status.settled() == 0 ? "first build" : "no valid engine yet");
     } else {
       parts.add(
           "best "
-              + Text.ms(best.medianMs())
+              + Text.ms(best.timeMs())
               + (status.defaultMs() == null
                   ? ""
-                  : " (" + Text.times(status.defaultMs() / best.medianMs()) + ")"));
+                  : " (" + Text.times(status.defaultMs() / best.timeMs()) + ")"));
     }
     if (status.stage() == JobStatus.Stage.FINAL) {
       parts.add("final, " + elapsed + " so far");

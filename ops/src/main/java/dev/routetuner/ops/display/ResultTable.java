@@ -75,7 +75,7 @@ public final class ResultTable {
       out.println(
           "Winner: "
               + Text.route(winner.changes())
-              + (winner.medianMs() == null ? "" : ", " + Text.ms(winner.medianMs())));
+              + (winner.timeMs() == null ? "" : ", " + Text.ms(winner.timeMs())));
       if (winner.changes().contains(" ") && !winner.contributions().isEmpty()) {
         out.println(
             "Each change gives (single timings, noise included): "
@@ -144,7 +144,7 @@ public final class ResultTable {
       Speedup speedup = finalist.speedup();
       out.printf(
           columns,
-          Text.ms(finalist.medianMs()),
+          Text.ms(finalist.timeMs()),
           Text.times(speedup == null ? null : speedup.value()),
           speedup == null ? "-" : interval(speedup),
           routeOf(result, finalist.candidateId())

@@ -25,7 +25,7 @@ public final class StatusLine {
             status.jobId(),
             status.stage().label(),
             status.settled() + "/" + status.planned(),
-            Text.ms(best == null ? null : best.medianMs()),
+            Text.ms(best == null ? null : best.timeMs()),
             Text.times(status.speedup()),
             Text.line(words, 400))
         .stripTrailing();

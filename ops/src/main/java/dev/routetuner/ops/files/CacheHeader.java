@@ -61,7 +61,10 @@ public record CacheHeader(List<String> arguments, String expression, @Nullable O
     }
   }
 
-  /** Fills a header with trtexec's keys and ours. {@code files} has a path, or paths by tensor, for each role. */
+  /**
+   * Fills a header with trtexec's keys and ours. {@code files} has a path, or paths by tensor, for
+   * each role.
+   */
   void describe(ObjectNode header, JobSpec spec, Fact.Accepted accepted, Map<String, ?> files) {
     Accuracy accuracy = spec.accuracy();
     header.put("tuner_version", accepted.tunerVersion());

@@ -35,7 +35,8 @@ public record PairSources(Map<String, Path> inputs, Map<String, Path> references
 
   private static Map<String, Path> files(List<Binding> bindings) {
     Map<String, Path> files = new LinkedHashMap<>();
-    bindings.forEach(each -> files.put(each.port().name(), each.file().toAbsolutePath().normalize()));
+    bindings.forEach(
+        each -> files.put(each.port().name(), each.file().toAbsolutePath().normalize()));
     return files;
   }
 }

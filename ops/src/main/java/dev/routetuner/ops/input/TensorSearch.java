@@ -31,10 +31,13 @@ public final class TensorSearch {
       if (content instanceof FileContent.Raw raw) {
         // An I/O format may have given the file another type than the model's.
         for (ElementType type :
-            Stream.concat(Stream.of(wanted.type()), Stream.of(ElementType.values())).distinct().toList()) {
+            Stream.concat(Stream.of(wanted.type()), Stream.of(ElementType.values()))
+                .distinct()
+                .toList()) {
           Optional<Path> found =
               raw.size() == count * type.bytes()
-                  ? match(wanted, new TensorFile(wanted.name(), type, List.of(count), file), scratch)
+                  ? match(
+                      wanted, new TensorFile(wanted.name(), type, List.of(count), file), scratch)
                   : Optional.empty();
           if (found.isPresent()) {
             return found;
@@ -46,7 +49,10 @@ public final class TensorSearch {
         Path elements = Files.createTempFile(scratch, "elements", "");
         array.elements().writeTo(elements);
         Optional<Path> found =
-            match(wanted, new TensorFile(wanted.name(), array.type(), array.shape(), elements), scratch);
+            match(
+                wanted,
+                new TensorFile(wanted.name(), array.type(), array.shape(), elements),
+                scratch);
         if (found.isPresent()) {
           return found;
         }
@@ -63,15 +69,16 @@ public final class TensorSearch {
         content instanceof FileContent.Archive archive
             ? archive.tensors()
             : List.of(((FileContent.Single) content).tensor());
-    List<TypedTensor> named = all.stream().filter(each -> each.name().equals(wanted.name())).toList();
+    List<TypedTensor> named =
+        all.stream().filter(each -> each.name().equals(wanted.name())).toList();
     Set<List<Long>> scalars = Set.of(List.of(), List.of(1L));
     return (named.isEmpty() ? all : named)
         .stream()
-        .filter(
-            each ->
-                each.shape().equals(wanted.shape())
-                    || (scalars.contains(each.shape()) && scalars.contains(wanted.shape())))
-        .toList();
+            .filter(
+                each ->
+                    each.shape().equals(wanted.shape())
+                        || (scalars.contains(each.shape()) && scalars.contains(wanted.shape())))
+            .toList();
   }
 
   private static Optional<Path> match(Tensor wanted, TensorFile found, Path scratch)

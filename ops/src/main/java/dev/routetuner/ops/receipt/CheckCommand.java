@@ -133,7 +133,9 @@ public final class CheckCommand {
       return ExitCode.BAD_REQUEST;
     }
     out.println(
-        count(Kind.UNCHECKED) > 0 ? "The engine fits, as far as it was checked." : "The engine fits.");
+        count(Kind.UNCHECKED) > 0
+            ? "The engine fits, as far as it was checked."
+            : "The engine fits.");
     return ExitCode.OK;
   }
 

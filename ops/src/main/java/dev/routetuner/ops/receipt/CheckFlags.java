@@ -109,7 +109,8 @@ final class CheckFlags {
     require(maxSlowdown == null || maxSlowdown >= 0, "--maxSlowdown must be 0 or more.");
     require(maxSlowdown == null || revalidate, "--maxSlowdown needs a timing. Add --revalidate.");
     require(
-        onnx == null || Files.isRegularFile(onnx), "--onnx=" + onnx + " is no file. Name the model.");
+        onnx == null || Files.isRegularFile(onnx),
+        "--onnx=" + onnx + " is no file. Name the model.");
   }
 
   Path receiptFile() {
@@ -160,7 +161,8 @@ final class CheckFlags {
           "The engine was judged by the validator '%s'. Give it again with --validatorCommand=%s=PROGRAM or --validatorFolder."
               .formatted(name, name));
       Map<String, String> parameters = new LinkedHashMap<>(validator.parameters());
-      parameters.replaceAll((key, value) -> value.equals(Secrets.WITHHELD) ? secret(name, key) : value);
+      parameters.replaceAll(
+          (key, value) -> value.equals(Secrets.WITHHELD) ? secret(name, key) : value);
       choices.add(new Accuracy.ValidatorChoice(name, parameters));
     }
     Accuracy accuracy =

@@ -145,7 +145,8 @@ final class FileCheck {
       }
     }
     if (same > 0) {
-      findings.add(OK.because("%d of %d given tensors are unchanged.".formatted(same, given.size())));
+      findings.add(
+          OK.because("%d of %d given tensors are unchanged.".formatted(same, given.size())));
     }
     findings.addAll(others);
   }

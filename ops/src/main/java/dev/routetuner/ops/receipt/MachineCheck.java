@@ -63,7 +63,8 @@ final class MachineCheck {
     }
     return isLaterInSameMajor(requireNonNull(now), requireNonNull(then))
         ? NOTE.because(
-            finding.text() + " The engine is version-compatible; --revalidate shows its speed here.")
+            finding.text()
+                + " The engine is version-compatible; --revalidate shows its speed here.")
         : RETUNE.because(
             finding.text()
                 + " A version-compatible engine fits only later releases of its major version.");

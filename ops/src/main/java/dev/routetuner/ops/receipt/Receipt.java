@@ -158,7 +158,7 @@ record Receipt(
   record Claim(
       String stage,
       String verdict,
-      @Nullable Double medianMs,
+      @Nullable Double timeMs,
       @Nullable Double defaultMs,
       @Nullable Double speedup,
       @Nullable Speedup interval,

@@ -47,11 +47,14 @@ final class ReceiptFile {
   static Receipt read(Path file) {
     try {
       JsonNode tree =
-          Files.isRegularFile(file) && Files.size(file) <= LARGEST ? parse(file) : JSON.missingNode();
+          Files.isRegularFile(file) && Files.size(file) <= LARGEST
+              ? parse(file)
+              : JSON.missingNode();
       if (!tree.path("formatVersion").isInt() || !tree.has("engine")) {
         throw new BadRequestException(
             "%s is %s. Name the file ENGINE%s that --saveEngine wrote, or the engine beside it."
-                .formatted(file, Files.exists(file) ? "no receipt and has none" : "missing", SUFFIX));
+                .formatted(
+                    file, Files.exists(file) ? "no receipt and has none" : "missing", SUFFIX));
       }
       int version = tree.path("formatVersion").intValue();
       if (version != Receipt.FORMAT_VERSION) {

@@ -51,7 +51,8 @@ public final class Receipts {
     this.state = state;
     this.spec = requireNonNull(state.spec());
     this.result = result;
-    this.winner = requireNonNull(state.entries().get(requireNonNull(result.winner()).candidateId()));
+    this.winner =
+        requireNonNull(state.entries().get(requireNonNull(result.winner()).candidateId()));
     this.from = from;
   }
 
@@ -97,7 +98,8 @@ public final class Receipts {
                     new Receipt.Weights(
                         each.location(),
                         Source.of(
-                            onnx == null ? null : onnx.resolveSibling(each.location()), each.file())))
+                            onnx == null ? null : onnx.resolveSibling(each.location()),
+                            each.file())))
             .toList(),
         recipe(accepted.pool()),
         spec.seed(),
@@ -108,14 +110,15 @@ public final class Receipts {
         folder == null
             ? null
             : new Receipt.Command(
-                Stream.concat(Stream.of("routetuner", "tune"), Secrets.scrub(from.arguments()).stream())
+                Stream.concat(
+                        Stream.of("routetuner", "tune"), Secrets.scrub(from.arguments()).stream())
                     .toList(),
                 folder.toString()),
         clocking(accepted, pairs),
         new Receipt.Claim(
             result.stage(),
             result.verdict(),
-            requireNonNull(result.winner()).medianMs(),
+            requireNonNull(result.winner()).timeMs(),
             result.defaultMs(),
             result.speedup(),
             result.interval(),
@@ -163,7 +166,9 @@ public final class Receipts {
     for (Accuracy.ValidatorChoice choice : accuracy.validators()) {
       validators.add(
           new Receipt.Scored(
-              choice.name(), Secrets.scrub(choice), checks.hasNext() ? checks.next().score() : null));
+              choice.name(),
+              Secrets.scrub(choice),
+              checks.hasNext() ? checks.next().score() : null));
     }
     return new Receipt.Judging(
         accuracy.checked(),

@@ -24,7 +24,8 @@ final class RecordedData {
   private final ArtifactStore store;
 
   /** Takes what {@code found} lacks from {@code kept}, where jobs leave what they were given. */
-  RecordedData(Receipt receipt, Map<Artifact, Path> found, ArtifactStore kept, ArtifactStore store) {
+  RecordedData(
+      Receipt receipt, Map<Artifact, Path> found, ArtifactStore kept, ArtifactStore store) {
     this.receipt = receipt;
     this.found = found;
     this.kept = kept;

@@ -25,8 +25,9 @@ final class Retiming {
   }
 
   /** {@code maxSlowdown} is the share by which the engine may be slower; null for no limit. */
-  static Finding compare(@Nullable Double recordedMs, List<Latency> loads, @Nullable Double maxSlowdown) {
-    double[] ms = loads.stream().mapToDouble(Latency::medianMs).sorted().toArray();
+  static Finding compare(
+      @Nullable Double recordedMs, List<Latency> loads, @Nullable Double maxSlowdown) {
+    double[] ms = loads.stream().mapToDouble(Latency::ms).sorted().toArray();
     double median = (ms[(ms.length - 1) / 2] + ms[ms.length / 2]) / 2;
     String now =
         String.format(

@@ -136,7 +136,8 @@ final class Revalidation {
       report.accept(
           same
               ? OK.because("The oracle gives the recorded references.")
-              : NOTE.because("The oracle gives other bits here. The engine is judged by the new ones."));
+              : NOTE.because(
+                  "The oracle gives other bits here. The engine is judged by the new ones."));
     }
     return pairs;
   }
@@ -170,7 +171,11 @@ final class Revalidation {
           pool.use(
               worker ->
                   worker.run(
-                      engine, settings, inputs, folder, new Deadline("Running the pairs", limit)))) {
+                      engine,
+                      settings,
+                      inputs,
+                      folder,
+                      new Deadline("Running the pairs", limit)))) {
         List<Tensor> stored = new ArrayList<>();
         for (TensorFile file : files) {
           stored.add(file.store(into));
@@ -196,7 +201,8 @@ final class Revalidation {
                       worst(verdict.losses()),
                       worst(receipt.accuracy().losses())));
       case INACCURATE -> RETUNE.because("The engine is inaccurate here: " + verdict.reason());
-      case ERROR, UNCHECKED -> NEEDED.because("The engine could not be judged: " + verdict.reason());
+      case ERROR, UNCHECKED ->
+          NEEDED.because("The engine could not be judged: " + verdict.reason());
     };
   }
 
@@ -211,7 +217,8 @@ final class Revalidation {
     }
     return differing.isEmpty()
         ? OK.because("The outputs are bit for bit the recorded ones.")
-        : NOTE.because("These outputs differ from the recorded bits: " + String.join(", ", differing) + ".");
+        : NOTE.because(
+            "These outputs differ from the recorded bits: " + String.join(", ", differing) + ".");
   }
 
   private void time(Path engine, List<TensorFile> inputs)
@@ -223,16 +230,19 @@ final class Revalidation {
       // As in a final, the first load only warms the worker up.
       for (int load = 0; load <= flags.loads; load++) {
         loads.add(
-            workers.use(worker -> worker.time(engine, receipt.runSettings(), inputs, plan, PATIENCE)));
+            workers.use(
+                worker -> worker.time(engine, receipt.runSettings(), inputs, plan, PATIENCE)));
       }
       if (!device.equals(DeviceLock.CPU)) {
-        Nvml.disturbances(device, workers.pids()).forEach(text -> report.accept(NOTE.because(text)));
+        Nvml.disturbances(device, workers.pids())
+            .forEach(text -> report.accept(NOTE.because(text)));
       }
     }
     report.accept(
         Retiming.compare(
-            receipt.result().medianMs(), loads.subList(1, loads.size()), flags.maxSlowdown));
-    if (receipt.timing().loads().stream().anyMatch(Latency::cudaGraph) && !loads.get(0).cudaGraph()) {
+            receipt.result().timeMs(), loads.subList(1, loads.size()), flags.maxSlowdown));
+    if (receipt.timing().loads().stream().anyMatch(Latency::cudaGraph)
+        && !loads.get(0).cudaGraph()) {
       report.accept(NOTE.because("The recorded time is with a CUDA graph, and this one without."));
     }
   }

@@ -68,6 +68,6 @@ final class CandidateTable {
 
   private static @Nullable Double ms(JobResult.Row row) {
     Latency latency = row.latency();
-    return latency == null ? null : latency.medianMs();
+    return latency == null ? null : latency.ms();
   }
 }

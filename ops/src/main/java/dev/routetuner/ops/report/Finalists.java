@@ -50,7 +50,7 @@ final class Finalists {
             3,
             Text.ms(loads.get(i)));
       }
-      Double median = finalist.medianMs();
+      Double median = finalist.timeMs();
       if (median != null) {
         plot.line("median", x.at(median), top + 18, x.at(median), top + 38);
       }

@@ -82,7 +82,7 @@ public final class Report {
     if (winner != null) {
       header.add(Element.of("p", "Winner: ").add(Element.of("code", Text.route(winner.changes()))));
       figures.add(
-          fact("Winner's time", Text.ms(winner.medianMs())),
+          fact("Winner's time", Text.ms(winner.timeMs())),
           fact("Default's time", Text.ms(result.defaultMs())));
       figures.add(
           fact(

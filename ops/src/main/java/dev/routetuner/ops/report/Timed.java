@@ -12,8 +12,8 @@ record Timed(JobResult.Row row, double ms) {
     List<Timed> timed = new ArrayList<>();
     for (JobResult.Row row : result.candidates()) {
       Latency latency = row.latency();
-      if (latency != null && latency.medianMs() > 0 && Double.isFinite(latency.medianMs())) {
-        timed.add(new Timed(row, latency.medianMs()));
+      if (latency != null && latency.ms() > 0 && Double.isFinite(latency.ms())) {
+        timed.add(new Timed(row, latency.ms()));
       }
     }
     return timed;

@@ -52,7 +52,9 @@ final class RequestSources {
               .filter(file -> !file.endsWith(".pb"))
               .map(file -> new PairFiles(List.of(file), List.of()))
               .toList();
-      return arrays.isEmpty() ? PairSources.ofTestData(model, folder) : PairSources.of(model, arrays);
+      return arrays.isEmpty()
+          ? PairSources.ofTestData(model, folder)
+          : PairSources.of(model, arrays);
     } catch (BadRequestException | IOException gone) {
       return List.of();
     }

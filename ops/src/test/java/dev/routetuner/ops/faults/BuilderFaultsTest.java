@@ -164,7 +164,7 @@ class BuilderFaultsTest {
     assertThat(result.candidates().get(3).outcome()).isEqualTo("not-built");
     assertThat(result.candidates())
         .allMatch(
-            row -> row.latency() == null || row.latency().medianMs() >= result.winner().medianMs());
+            row -> row.latency() == null || row.latency().medianMs() >= result.winner().timeMs());
   }
 
   @Test

@@ -67,7 +67,8 @@ class FileCheckTest {
   @Test
   void filesAreFoundBesideTheReceipt() throws IOException {
     Path flat = Files.createDirectories(folder.resolve("far/away"));
-    for (String name : List.of("out/m.plan", "out/m.plan.receipt.json", "m.onnx", "m.data", "x.bin")) {
+    for (String name :
+        List.of("out/m.plan", "out/m.plan.receipt.json", "m.onnx", "m.data", "x.bin")) {
       Files.move(folder.resolve("a/" + name), flat.resolve(Path.of(name).getFileName()));
     }
 
@@ -82,7 +83,10 @@ class FileCheckTest {
 
     assertThat(faults("a/out").stream().map(Finding::kind))
         .containsExactly(
-            Finding.Kind.RETUNE, Finding.Kind.UNCHECKED, Finding.Kind.UNCHECKED, Finding.Kind.UNCHECKED);
+            Finding.Kind.RETUNE,
+            Finding.Kind.UNCHECKED,
+            Finding.Kind.UNCHECKED,
+            Finding.Kind.UNCHECKED);
   }
 
   @Test
@@ -92,7 +96,8 @@ class FileCheckTest {
     Path doubles = TestModels.writeRaw(folder.resolve("doubles"), ElementType.FP64, 1, 2);
     Path npy = folder.resolve("x.npy");
 
-    assertThat(TensorSearch.find(wanted, doubles, folder).orElseThrow()).hasSameBinaryContentAs(floats);
+    assertThat(TensorSearch.find(wanted, doubles, folder).orElseThrow())
+        .hasSameBinaryContentAs(floats);
     Npy.write(new TensorFile("x", ElementType.FP64, List.of(1L, 2L), doubles), npy);
     assertThat(TensorSearch.find(wanted, npy, folder).orElseThrow()).hasSameBinaryContentAs(floats);
     Npy.write(new TensorFile("x", ElementType.FP64, List.of(2L, 1L), doubles), npy);
@@ -105,7 +110,8 @@ class FileCheckTest {
     Receipt.Data generated = receipt.pairs().get(0).inputs().get(1);
     FolderStore store = new FolderStore(folder.resolve("store"));
 
-    List<TensorFile> files = new RecordedData(receipt, Map.of(), store, store).files(List.of(generated));
+    List<TensorFile> files =
+        new RecordedData(receipt, Map.of(), store, store).files(List.of(generated));
 
     assertThat(generated.origin()).isEqualTo(Receipt.Origin.SEED);
     assertThat(Artifact.of(files.get(0).path())).isEqualTo(generated.elements().content());

@@ -44,8 +44,20 @@ class MachineCheckTest {
       @Nullable String text) {
     BuilderOptions options =
         new BuilderOptions(
-            null, null, false, Map.of(), null, null, List.of(), null, List.of(), null, List.of(),
-            List.of(), versionCompatible, hardware);
+            null,
+            null,
+            false,
+            Map.of(),
+            null,
+            null,
+            List.of(),
+            null,
+            List.of(),
+            null,
+            List.of(),
+            List.of(),
+            versionCompatible,
+            hardware);
 
     List<Finding> findings =
         MachineCheck.compare(

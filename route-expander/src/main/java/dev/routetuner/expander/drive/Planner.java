@@ -72,13 +72,13 @@ final class Planner {
   /** The default, if it is valid, and the best few beside it. */
   static List<String> finalists(JobState state) {
     Collection<Entry> contenders = state.entries().contenders();
-    double limit = HOPELESS * contenders.stream().mapToDouble(Planner::medianMs).min().orElse(0);
+    double limit = HOPELESS * contenders.stream().mapToDouble(Planner::timeMs).min().orElse(0);
     return Stream.concat(
             contenders.stream().filter(Entry::baseline),
             Stream.concat(favourites(state), contenders.stream())
                 .filter(contenders::contains)
                 .distinct()
-                .filter(entry -> !entry.baseline() && medianMs(entry) <= limit)
+                .filter(entry -> !entry.baseline() && timeMs(entry) <= limit)
                 .limit(CHALLENGERS))
         .map(Entry::id)
         .toList();
@@ -128,7 +128,7 @@ final class Planner {
     return new Trial(
         Route.parse(entry.candidate().route()),
         outcome,
-        entry.latency() == null ? null : medianMs(entry),
+        entry.latency() == null ? null : timeMs(entry),
         built == null || entry.failure() != null ? null : entry.engine().fingerprint(),
         verdict == null || verdict.losses().isEmpty()
             ? null
@@ -136,7 +136,7 @@ final class Planner {
         built == null ? 0 : built.seconds());
   }
 
-  private static double medianMs(Entry entry) {
+  private static double timeMs(Entry entry) {
     return requireNonNull(entry.latency()).ms();
   }
 

@@ -156,6 +156,11 @@ public final class BuilderCheck {
     }
     for (String layout : format.substring(colon + 1).split("\\+", -1)) {
       oneOf(flag, layout, LAYOUTS);
+      if (layout.equals("chw4") && format.startsWith("fp16:")) {
+        throw new BadRequestException(
+            flag
+                + " cannot be fp16:chw4, which gives wrong values on TensorRT 10.6 and is gone from 11. Use fp16:chw2 or fp16:hwc8.");
+      }
     }
   }
 

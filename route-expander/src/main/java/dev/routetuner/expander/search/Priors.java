@@ -44,9 +44,13 @@ final class Priors {
           -builder:tactic_sources=edge_mask -builder:tactic_sources=jit
           """);
 
-  /** Changes that only skip optimisation. */
+  /** Changes that only skip optimisation, or leave the compiler without code for an operator. */
   static final List<String> NEVER =
-      words("-builder:opt_level=0 -builder:opt_level=1 -opt_level=off");
+      words(
+          """
+          -builder:opt_level=0 -builder:opt_level=1 -opt_level=off
+          -kgen:lower_gelu_erf=off -custom_layer_transform:noop=on
+          """);
 
   /** The values worth trying of the knobs that take any integer. */
   static final List<String> INTEGERS =
@@ -54,7 +58,7 @@ final class Priors {
           """
           -builder:aux_streams=0|2|4 -builder:workspace_mb=256 -builder:fresh_tactics=1|2
           -peep:max=4 -cask_fusion:num_tactics=60 -kgen:red_epilog_fusion:lvl=1
-          -kgen:reduction_algo=1|2|4 -kgen:topk_algo=16|32|64
+          -kgen:reduction_algo=1|2 -kgen:topk_algo=16|32|64
           -mha_fusion:v2:bmm1_acc=1|2 -mha_fusion:v2:bmm2_acc=1|2
           -mha_fusion:v2:compute_groups=1|2 -mha_fusion:v2:mutex=1|2 -mha_fusion:v2:war=0|1
           -mha_fusion:v2:noloop_step=32|64 -mha_fusion:v2:kv_loop_step=64|128
