@@ -23,6 +23,7 @@ import tables
 ROOT = Path(__file__).resolve().parent.parent
 Record = dict[str, Any]
 SEEN, UNSEEN = (0, 1), (2, 3)
+ONE_BUILD = ("--tuningSearch=fast", "--duration=0", "--maxWorkers=1")
 
 
 @dataclass
@@ -38,17 +39,17 @@ class Bench:
         flags = ([f"--refPair={i}", f"--loadInputs={self.files}/inputs{n}.npz"] for i, n in enumerate(numbers))
         return [flag for pair in flags for flag in pair]
 
-    def tune(self, label: str, threshold: float, *flags: str, model: Path | None = None) -> Record:
+    def tune(self, label: str, threshold: float | None, *flags: str, model: Path | None = None) -> Record:
         """Runs a job and returns what the tables need of its result."""
         export = self.scratch / f"{label}.json"
         start = time.monotonic()
         code = subprocess.call([
             self.options.package / "bin/routetuner", f"--onnx={model or self.files / 'model.onnx'}",
             f"--dataDir={self.scratch / label}", f"--exportResult={export}",
-            "--accuracyAlgorithm=cos", f"--accuracyThreshold={threshold}", *flags,
+            *(["--accuracyAlgorithm=cos", f"--accuracyThreshold={threshold}"] if threshold else []), *flags,
         ])
         seconds = time.monotonic() - start
-        if code > 1:
+        if code != 0:
             raise RuntimeError(f"routetuner exited with {code}")
         return summarise(json.loads(export.read_text())) | {"seconds": round(seconds, 1)}
 
@@ -122,23 +123,32 @@ def quality(bench: Bench) -> Record:
 
 
 def precision(bench: Bench) -> Record:
-    """auto with precision, and the two usual ways to fp16, all judged on inputs that auto never saw."""
+    """auto with precision, judged afterwards on inputs that it never saw."""
+    engine = bench.scratch / "auto.plan"
+    job = bench.tune("auto", 1e-3, f"--saveEngine={engine}", *bench.pairs(*SEEN))
+    return job | {"unseenLoss": bench.unseen_loss(engine)}
+
+
+def plain(bench: Bench) -> Record:
+    """The whole model converted to fp16 by ONNX Runtime's tool, with no limit on its loss."""
     import onnx
     from onnxruntime.transformers.float16 import convert_float_to_float16
 
-    engine = bench.scratch / "auto.plan"
-    record = {"auto": bench.tune("auto", 1e-3, f"--saveEngine={engine}", *bench.pairs(*SEEN))}
-    record["unseenLoss"] = bench.unseen_loss(engine)
-    one_build = ["--tuningSearch=fast", "--duration=0", *bench.pairs(*UNSEEN)]
-    plain = bench.scratch / "plain.onnx"
-    onnx.save(convert_float_to_float16(onnx.load(bench.files / "model.onnx"), keep_io_types=True), plain)
-    record["plainFp16"] = bench.tune("plain", 2, *one_build, model=plain)
-    record["flagFp16"] = bench.tune("flag", 2, "--fp16", *one_build)
-    return record
+    model, engine = bench.scratch / "plain.onnx", bench.scratch / "plain.plan"
+    onnx.save(convert_float_to_float16(onnx.load(bench.files / "model.onnx"), keep_io_types=True), model)
+    job = bench.tune("plain", None, *ONE_BUILD, f"--saveEngine={engine}", *bench.pairs(*SEEN), model=model)
+    return job | {"unseenLoss": bench.unseen_loss(engine)}
+
+
+def flag(bench: Bench) -> Record:
+    """TensorRT 10's own --fp16, with no limit on its loss."""
+    engine = bench.scratch / "flag.plan"
+    job = bench.tune("flag", None, *ONE_BUILD, "--fp16", f"--saveEngine={engine}", *bench.pairs(*SEEN))
+    return job | {"unseenLoss": bench.unseen_loss(engine)}
 
 
 PARTS: dict[str, Callable[[Bench], Record]] = {
-    "search": search, "deep": deep, "quality": quality, "precision": precision,
+    "search": search, "deep": deep, "quality": quality, "precision": precision, "plain": plain, "flag": flag,
 }
 
 

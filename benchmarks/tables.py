@@ -57,13 +57,14 @@ def show(results: Path) -> None:
         if jobs := load(results, part):
             rows = [[name, *times(job), str(job["routes"]), f"{job['seconds']:.0f}"] for name, job in jobs.items()]
             table([*common, "routes", f"{part} s"], rows)
-    if runs := load(results, "precision"):
-        rows = []
-        for name, run in runs.items():
-            others = (run["plainFp16"], run["flagFp16"])
-            rows.append([
-                name, *times(run["auto"])[:3], number(run["unseenLoss"], ".0e"), f"{run['auto']['seconds']:.0f}",
-                *(f"{number(job['ms'], '.3f')}, {number(job['loss'], '.0e')}" for job in others),
-            ])
-        rows.append(["geometric mean", "", "", mean([run["auto"]["speedup"] for run in runs.values()]), "", "", "", ""])
+    if jobs := load(results, "precision"):
+        rivals = [load(results, "plain"), load(results, "flag")]
+        rows = [
+            [
+                name, *times(job)[:3], number(job["unseenLoss"], ".0e"), f"{job['seconds']:.0f}",
+                *(f"{rival[name]['ms']:.3f}, {rival[name]['unseenLoss']:.0e}" if name in rival else "–" for rival in rivals),
+            ]
+            for name, job in jobs.items()
+        ]
+        rows.append(["geometric mean", "", "", mean([job["speedup"] for job in jobs.values()]), "", "", "", ""])
         table([*common[:4], "unseen loss", "search s", "plain fp16: ms, loss", "`--fp16`: ms, loss"], rows)

@@ -2,6 +2,7 @@ package dev.routetuner.common.job;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.routetuner.common.route.Route;
 import dev.routetuner.common.work.Failure;
 import dev.routetuner.common.work.Latency;
 import java.util.ArrayList;
@@ -10,6 +11,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.ToDoubleFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  */
 public record Decision(
     Kind kind, @Nullable Entry winner, @Nullable Double speedup, List<Standing> standings) {
+  /** Of gains this close together, the route with the fewest changes wins. */
+  private static final double TIE = 1.005;
+
   /** A job's verdict. */
   public enum Kind {
     IMPROVED,
@@ -65,16 +70,13 @@ public record Decision(
       return new Decision(kind, fastest.entry(), null, standings);
     }
     double minGain = requireNonNull(state.spec()).search().minGain();
-    Decision decision = new Decision(Kind.DEFAULT_KEPT, baseline.get().entry(), 1.0, standings);
-    for (Standing each : finished) {
-      Speedup speedup = each.speedup();
-      if (speedup != null
-          && speedup.isGain(minGain)
-          && speedup.value() > requireNonNull(decision.speedup())) {
-        decision = new Decision(Kind.IMPROVED, each.entry(), speedup.value(), standings);
-      }
-    }
-    return decision;
+    ToDoubleFunction<Standing> gain = each -> requireNonNull(each.speedup()).value();
+    List<Standing> gains = finished.stream().filter(each -> each.speedup() != null && each.speedup().isGain(minGain)).sorted(Comparator.comparingDouble(gain).reversed()).toList();
+    return gains.stream()
+        .filter(each -> gain.applyAsDouble(each) * TIE >= gain.applyAsDouble(gains.get(0)))
+        .min(Comparator.comparingInt(each -> Route.parse(each.entry().candidate().changes()).values().size()))
+        .map(each -> new Decision(Kind.IMPROVED, each.entry(), gain.applyAsDouble(each), standings))
+        .orElse(new Decision(Kind.DEFAULT_KEPT, baseline.get().entry(), 1.0, standings));
   }
 
   /** The finalist's standing, if {@code entry} was one. */

@@ -12,12 +12,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.routetuner.common.job.Decision.Kind;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class DecisionTest {
@@ -45,6 +47,17 @@ class DecisionTest {
     assertThat(decision.kind()).isEqualTo(Kind.IMPROVED);
     assertThat(decision.winner().id()).isEqualTo("b");
     assertThat(decision.speedup()).isCloseTo(1.25, within(1e-9));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0.799, short", "0.79, long"})
+  void aLongerRouteMustBeClearlyFasterThanAShorterOne(double longTime, String winner) {
+    List<Fact> opening = new ArrayList<>(opening("d"));
+    opening.set(2, new Fact.Planned(0, List.of(new Candidate("d", 0, "", ""), new Candidate("long", 1, "", "-a=on -b=on"), new Candidate("short", 2, "", "-a=on")), true));
+
+    JobState state = state(opening, timed("d", 2), timed("long", 1), timed("short", 1), finale(loads("d", STEADY), loads("long", scaled(longTime)), loads("short", scaled(0.8))));
+
+    assertThat(Decision.of(state).winner().id()).isEqualTo(winner);
   }
 
   @Test
