@@ -130,20 +130,39 @@ class GpuIT {
 
   @Test
   void everyPrecisionBuildsAndCostsMoreAccuracyThanTheLast() throws Exception {
-    product.run(line(QUICK + " --loadInputs=x:x.bin --accuracyAlgorithm=cos --accuracyThreshold=1e-2 --builderOptimizationLevel=1 --tuningSearch=full", "--tuneBuildRoutes=-precision:matmul=[keep|fp16|bf16|int8] -precision:pointwise=[keep|fp16]")).assertExit(0);
+    product
+        .run(
+            line(
+                QUICK
+                    + " --loadInputs=x:x.bin --accuracyAlgorithm=cos --accuracyThreshold=1e-2 --builderOptimizationLevel=1 --tuningSearch=full",
+                "--tuneBuildRoutes=-precision:matmul=[keep|fp16|bf16|int8] -precision:pointwise=[keep|fp16]"))
+        .assertExit(0);
 
     List<JobResult.Row> rows = product.result("r.json").candidates();
-    assertThat(rows).hasSize(8).allSatisfy(row -> assertThat(row.reason()).as(row.route()).isNull());
-    assertThat(rows).filteredOn(row -> row.route().endsWith("keep")).extracting(row -> row.losses().get("y")).isSorted().doesNotHaveDuplicates();
+    assertThat(rows)
+        .hasSize(8)
+        .allSatisfy(row -> assertThat(row.reason()).as(row.route()).isNull());
+    assertThat(rows)
+        .filteredOn(row -> row.route().endsWith("keep"))
+        .extracting(row -> row.losses().get("y"))
+        .isSorted()
+        .doesNotHaveDuplicates();
   }
 
   @Test
   void anOverflowingModelPassesWithItsExceptionsAndItsReceiptRevalidates() throws Exception {
     PrecisionModels.overflowing(product.file("m.onnx"));
 
-    product.run(line(QUICK + CLOSE + " --builderOptimizationLevel=1", "--setBuildRoute=-precision:matmul=fp16 -precision:pointwise=fp16 -precision:except=" + PrecisionModels.OVERFLOWING_NODES)).assertExit(0);
+    product
+        .run(
+            line(
+                QUICK + CLOSE + " --builderOptimizationLevel=1",
+                "--setBuildRoute=-precision:matmul=fp16 -precision:pointwise=fp16 -precision:except="
+                    + PrecisionModels.OVERFLOWING_NODES))
+        .assertExit(0);
 
-    assertThat(product.run("check", "m.plan", "--revalidate").assertExit(0).out()).contains("bit for bit");
+    assertThat(product.run("check", "m.plan", "--revalidate").assertExit(0).out())
+        .contains("bit for bit");
   }
 
   @Test

@@ -83,7 +83,11 @@ class MainTest {
 
   @Test
   void aLayoutThatTensorRtGetsWrongIsRefused() {
-    assertThat(run("--dryRun --tuningSearch=fast --fp16 --inputIOFormats=fp16:chw4").assertExit(2).err()).contains("fp16:chw4", "fp16:chw2");
+    assertThat(
+            run("--dryRun --tuningSearch=fast --fp16 --inputIOFormats=fp16:chw4")
+                .assertExit(2)
+                .err())
+        .contains("fp16:chw4", "fp16:chw2");
   }
 
   @Test

@@ -71,10 +71,16 @@ public record Decision(
     }
     double minGain = requireNonNull(state.spec()).search().minGain();
     ToDoubleFunction<Standing> gain = each -> requireNonNull(each.speedup()).value();
-    List<Standing> gains = finished.stream().filter(each -> each.speedup() != null && each.speedup().isGain(minGain)).sorted(Comparator.comparingDouble(gain).reversed()).toList();
+    List<Standing> gains =
+        finished.stream()
+            .filter(each -> each.speedup() != null && each.speedup().isGain(minGain))
+            .sorted(Comparator.comparingDouble(gain).reversed())
+            .toList();
     return gains.stream()
         .filter(each -> gain.applyAsDouble(each) * TIE >= gain.applyAsDouble(gains.get(0)))
-        .min(Comparator.comparingInt(each -> Route.parse(each.entry().candidate().changes()).values().size()))
+        .min(
+            Comparator.comparingInt(
+                each -> Route.parse(each.entry().candidate().changes()).values().size()))
         .map(each -> new Decision(Kind.IMPROVED, each.entry(), gain.applyAsDouble(each), standings))
         .orElse(new Decision(Kind.DEFAULT_KEPT, baseline.get().entry(), 1.0, standings));
   }

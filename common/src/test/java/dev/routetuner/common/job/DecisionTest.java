@@ -53,9 +53,24 @@ class DecisionTest {
   @CsvSource({"0.799, short", "0.79, long"})
   void aLongerRouteMustBeClearlyFasterThanAShorterOne(double longTime, String winner) {
     List<Fact> opening = new ArrayList<>(opening("d"));
-    opening.set(2, new Fact.Planned(0, List.of(new Candidate("d", 0, "", ""), new Candidate("long", 1, "", "-a=on -b=on"), new Candidate("short", 2, "", "-a=on")), true));
+    opening.set(
+        2,
+        new Fact.Planned(
+            0,
+            List.of(
+                new Candidate("d", 0, "", ""),
+                new Candidate("long", 1, "", "-a=on -b=on"),
+                new Candidate("short", 2, "", "-a=on")),
+            true));
 
-    JobState state = state(opening, timed("d", 2), timed("long", 1), timed("short", 1), finale(loads("d", STEADY), loads("long", scaled(longTime)), loads("short", scaled(0.8))));
+    JobState state =
+        state(
+            opening,
+            timed("d", 2),
+            timed("long", 1),
+            timed("short", 1),
+            finale(
+                loads("d", STEADY), loads("long", scaled(longTime)), loads("short", scaled(0.8))));
 
     assertThat(Decision.of(state).winner().id()).isEqualTo(winner);
   }

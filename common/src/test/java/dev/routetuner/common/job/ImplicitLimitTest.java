@@ -58,7 +58,7 @@ class ImplicitLimitTest {
             List.of(
                 withThreshold(0.1),
                 TestJobs.spec(new Search("fast", "", null, 0.01, true)),
-                TestJobs.spec(new Search("deep", "", null, 0.01, true, false, true))))
+                TestJobs.spec(new Search("deep", "", null, 0.01, true, false, true, null))))
         .allSatisfy(spec -> assertThat(ImplicitLimit.impose(spec)).isEqualTo(spec));
   }
 

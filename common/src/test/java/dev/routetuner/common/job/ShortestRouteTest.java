@@ -43,7 +43,7 @@ class ShortestRouteTest {
     assertThat(state.entries().outOfTheRunning())
         .hasSize(2)
         .allMatch(entry -> entry.sameEngineAs() == state.entries().best());
-    assertThat(Results.of(state).winner().medianMs()).isEqualTo(1);
+    assertThat(Results.of(state).winner().timeMs()).isEqualTo(1);
   }
 
   @Test

@@ -96,7 +96,7 @@ class TuneOptionsTest {
   @Test
   void autoCanKeepPrecisionOrGoUncheckedButNotIgnoreALimitThatWasGiven() {
     assertThat(withModel("--tuningSearch=deep --keepPrecision --noAccuracyCheck").search())
-        .isEqualTo(new Search("deep", "", null, 0.01, true, true, true));
+        .isEqualTo(new Search("deep", "", null, 0.01, true, true, true, null));
     assertThatThrownBy(() -> withModel("--noAccuracyCheck --accuracyThreshold=1"))
         .hasMessageContaining("--noAccuracyCheck does not go with a threshold");
   }

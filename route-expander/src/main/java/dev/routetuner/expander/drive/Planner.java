@@ -35,7 +35,7 @@ final class Planner {
   private static final double HOPELESS = 1.3;
 
   /** The characters of routes in one chunk of a plan. */
-  private static final int CHUNK = 100_000;
+  private static final int CHUNK = 32_000;
 
   private Planner() {}
 

@@ -122,7 +122,8 @@ class JobDriverTest {
                 .mapToObj(String::valueOf)
                 .collect(Collectors.joining("|", " -threads=[", "]"));
     Simulation run =
-        new Simulation(1, TestJobs.spec(new Search(mode, space, limit, 0.01, true, false, true)));
+        new Simulation(
+            1, TestJobs.spec(new Search(mode, space, limit, 0.01, true, false, true, null)));
 
     JobState state = run.run(LONG).state();
 
@@ -148,7 +149,7 @@ class JobDriverTest {
       Integer limit = seed % 3 == 0 ? 90 : null;
       Simulation run =
           new Simulation(
-              seed, TestJobs.spec(new Search("auto", "", limit, 0.01, true, false, true)));
+              seed, TestJobs.spec(new Search("auto", "", limit, 0.01, true, false, true, null)));
       run.faults = 0.03 * (seed % 5);
 
       JobState state = run.run(LONG).state();
