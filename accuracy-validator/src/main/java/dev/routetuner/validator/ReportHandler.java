@@ -25,6 +25,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -39,12 +40,14 @@ final class ReportHandler {
 
   private final Judge judge;
   private final Consumer<JobEvent> log;
+  private final Semaphore turns;
   private final DeviceLock cpu = DeviceLock.of(DeviceLock.CPU);
   private final Map<Judgement, Timer> timers = new EnumMap<>(Judgement.class);
   private final Queue<String> held = new ConcurrentLinkedQueue<>();
 
-  /** A handler whose {@code log} returns once the event is safe. */
-  ReportHandler(Judge judge, Consumer<JobEvent> log, MeterRegistry meters) {
+  /** Judges {@code slots} reports at a time. {@code log} returns once the event is safe. */
+  ReportHandler(Judge judge, Consumer<JobEvent> log, int slots, MeterRegistry meters) {
+    this.turns = new Semaphore(slots, true);
     this.judge = judge;
     this.log = log;
     for (Judgement judgement : Judgement.values()) {
@@ -94,6 +97,7 @@ final class ReportHandler {
               .formatted(deliveryCount - 1);
       return judged(report, Judge.refusal(Judgement.ERROR, reason), start);
     }
+    turns.acquire();
     try (DeviceLock.Held shared = cpu.shared()) {
       start = System.nanoTime();
       return judged(report, judge.judge(report, built), start);
@@ -107,6 +111,8 @@ final class ReportHandler {
     } catch (RuntimeException e) {
       LOG.debug("Could not judge the engine", e);
       return judged(report, Judge.refusal(Judgement.ERROR, Errors.describe(e)), start);
+    } finally {
+      turns.release();
     }
   }
 

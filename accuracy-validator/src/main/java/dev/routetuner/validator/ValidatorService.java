@@ -16,6 +16,9 @@ import java.util.UUID;
 
 /** Takes builds from their topic and logs each one's outcome together with its verdict. */
 public final class ValidatorService implements AutoCloseable {
+  /** While judging is quick, this many more builds are in hand, so their facts travel together. */
+  private static final int LANES = 16;
+
   private final WorkQueue<BuildReport> queue;
   private final Announcer announcer;
 
@@ -47,13 +50,14 @@ public final class ValidatorService implements AutoCloseable {
         new ReportHandler(
             new Judge(store, validators, timeOut),
             event -> cluster.sendAndWait(Topics.JOB_LOG, event.jobId(), event),
+            slots,
             meters);
     PoisonGuard<BuildReport> guard =
         new PoisonGuard<>(
             store, "judging", BuildReport::jobId, BuildReport::candidateId, handler::handle);
     String member = "validator-" + UUID.randomUUID();
     return new ValidatorService(
-        cluster.workQueue(Topics.BUILDS, slots, guard),
+        cluster.workQueue(Topics.BUILDS, slots, LANES, guard),
         Announcer.start(
             cluster,
             () ->

@@ -3,6 +3,7 @@ package dev.routetuner.validator;
 import static dev.routetuner.validator.Builds.exact;
 import static dev.routetuner.validator.Builds.named;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
@@ -51,7 +52,7 @@ class ReportHandlerTest {
     previousFolder = System.setProperty(DeviceLock.FOLDER_PROPERTY, folder + "/locks");
     builds = new Builds(folder);
     builds.validators = Fake.installed(pair -> new Answer(calls.incrementAndGet() > 0, null, ""));
-    handler = new ReportHandler(builds.judge(), log::add, meters);
+    handler = new ReportHandler(builds.judge(), log::add, 1, meters);
   }
 
   @AfterEach
@@ -101,6 +102,27 @@ class ReportHandlerTest {
     assertThat(handling.get().outcome()).isEqualTo(report.outcome());
     assertThat(handling.get().verdict().judgement()).isEqualTo(Judgement.PASSED);
     assertThat(timed("passed")).isEqualTo(1);
+  }
+
+  @Test
+  void reportsBeyondTheSlotsWaitTheirTurn() throws Exception {
+    BuildReport report = builds.report(named("fake"), exact());
+    AtomicInteger logged = new AtomicInteger();
+    ReportHandler single =
+        new ReportHandler(builds.judge(), event -> logged.incrementAndGet(), 1, meters);
+    Runnable handling =
+        () -> assertThatCode(() -> single.handle(report, 1)).doesNotThrowAnyException();
+    Thread first = new Thread(handling);
+    Thread second = new Thread(handling);
+    try (DeviceLock.Held measuring = DeviceLock.of(DeviceLock.CPU).exclusive()) {
+      first.start();
+      await().until(() -> first.getState() == Thread.State.TIMED_WAITING);
+      second.start();
+      // The wait for the CPU is timed, and the wait for a turn is not.
+      await().until(() -> second.getState() == Thread.State.WAITING);
+      assertThat(single.held()).hasSize(2);
+    }
+    await().until(() -> logged.get() == 2);
   }
 
   @Test
@@ -168,7 +190,7 @@ class ReportHandlerTest {
               Thread.sleep(30_000);
               return Answer.pass();
             });
-    ReportHandler closing = new ReportHandler(builds.judge(), log::add, meters);
+    ReportHandler closing = new ReportHandler(builds.judge(), log::add, 1, meters);
     BuildReport report = builds.report(named("fake"), exact());
     assertThatThrownBy(() -> closing.handle(report, 1)).isInstanceOf(InterruptedException.class);
     assertThat(log).isEmpty();

@@ -55,6 +55,8 @@ public final class SelectorService implements AutoCloseable {
     config.put(StreamsConfig.APPLICATION_ID_CONFIG, "routetuner.selector");
     config.put(StreamsConfig.STATE_DIR_CONFIG, stateFolder.toString());
     config.put(StreamsConfig.COMMIT_INTERVAL_MS_CONFIG, lasting ? 1_000L : Long.MAX_VALUE / 4);
+    // A task has one input, so there is no other to wait for.
+    config.put(StreamsConfig.MAX_TASK_IDLE_MS_CONFIG, StreamsConfig.MAX_TASK_IDLE_MS_DISABLED);
     config.put(StreamsConfig.POLL_MS_CONFIG, 50);
     config.put(StreamsConfig.ENABLE_METRICS_PUSH_CONFIG, false);
     config.put(StreamsConfig.consumerPrefix(ConsumerConfig.SESSION_TIMEOUT_MS_CONFIG), 6_000);

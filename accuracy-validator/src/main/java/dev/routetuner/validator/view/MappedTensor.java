@@ -4,10 +4,12 @@ import dev.routetuner.common.tensor.Dims;
 import dev.routetuner.common.tensor.ElementType;
 import dev.routetuner.common.tensor.TensorFile;
 import dev.routetuner.validator.spi.TensorView;
+import java.io.DataInputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -17,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 /** A view of a tensor's file, mapped in pieces because one buffer ends at 2 GiB. */
 public final class MappedTensor implements TensorView {
   private static final int PIECE_BYTES = 1 << 30;
+
+  /** Reading a file this small costs less than mapping it and getting rid of the mapping. */
+  private static final int READ_BYTES = 4096;
 
   private final TensorFile file;
   private final ElementType element;
@@ -32,6 +37,18 @@ public final class MappedTensor implements TensorView {
     element = file.type();
     size = Dims.count(file.shape());
     shift = Integer.numberOfTrailingZeros(PIECE_BYTES / element.bytes());
+    pieces = isMapped() ? map() : new ByteBuffer[] {read()};
+  }
+
+  private ByteBuffer read() throws IOException {
+    byte[] content = new byte[(int) bytes()];
+    try (DataInputStream in = new DataInputStream(Files.newInputStream(file.path()))) {
+      in.readFully(content);
+    }
+    return ByteBuffer.wrap(content).order(ByteOrder.LITTLE_ENDIAN);
+  }
+
+  private ByteBuffer[] map() throws IOException {
     List<ByteBuffer> mapped = new ArrayList<>();
     try (FileChannel channel = FileChannel.open(file.path())) {
       for (long at = 0; at < bytes(); at += PIECE_BYTES) {
@@ -41,7 +58,7 @@ public final class MappedTensor implements TensorView {
                 .order(ByteOrder.LITTLE_ENDIAN));
       }
     }
-    pieces = mapped.toArray(ByteBuffer[]::new);
+    return mapped.toArray(ByteBuffer[]::new);
   }
 
   /** The file behind this view. */
@@ -99,6 +116,10 @@ public final class MappedTensor implements TensorView {
       }
       done += length;
     }
+  }
+
+  boolean isMapped() {
+    return bytes() > READ_BYTES;
   }
 
   long bytes() {

@@ -34,7 +34,11 @@ public final class Mappings implements AutoCloseable {
   @Override
   public void close() {
     views.forEach(MappedTensor::release);
-    long bytes = views.stream().mapToLong(view -> Math.max(view.bytes(), MIN_BYTES)).sum();
+    long bytes =
+        views.stream()
+            .filter(MappedTensor::isMapped)
+            .mapToLong(view -> Math.max(view.bytes(), MIN_BYTES))
+            .sum();
     views.clear();
     if (staleBytes.addAndGet(bytes) >= MAX_STALE_BYTES) {
       staleBytes.set(0);

@@ -57,6 +57,10 @@ final class Clients {
             "all",
             "linger.ms",
             "0",
+            // What is sent during one request then shares the next, and a lone record does not
+            // wait.
+            "max.in.flight.requests.per.connection",
+            "1",
             "max.block.ms",
             Long.toString(address.timeOut().toMillis()),
             "max.request.size",
@@ -75,14 +79,14 @@ final class Clients {
         all -> new KafkaConsumer<>(all, new StringDeserializer(), new ByteArrayDeserializer()));
   }
 
-  ShareConsumer<String, byte[]> shareConsumer(String group) {
+  ShareConsumer<String, byte[]> shareConsumer(String group, int records) {
     return create(
         Map.of(
             "group.id", group,
             "allow.auto.create.topics", "false",
             "share.acknowledgement.mode", "explicit",
             "share.acquire.mode", "record_limit",
-            "max.poll.records", "1",
+            "max.poll.records", Integer.toString(records),
             // Closing waits for the fetch in flight, and so does a fetch from another broker.
             "fetch.max.wait.ms", "200"),
         all ->

@@ -207,7 +207,17 @@ public final class Cluster implements AutoCloseable {
 
   /** Starts to take work from a topic, up to {@code slots} items at a time. */
   public <T> WorkQueue<T> workQueue(Topic<T> topic, int slots, WorkQueue.Handler<T> handler) {
-    return new WorkQueue<>(this, topic, slots, handler);
+    return workQueue(topic, slots, 0, handler);
+  }
+
+  /**
+   * Starts a queue that also fetches in bulk while the work is quick. The handler then gets up to
+   * {@code lanes} items beside those of the slots. Slow work is taken singly, so that other members
+   * get their share.
+   */
+  public <T> WorkQueue<T> workQueue(
+      Topic<T> topic, int slots, int lanes, WorkQueue.Handler<T> handler) {
+    return new WorkQueue<>(this, topic, slots, lanes, handler);
   }
 
   @SuppressWarnings("unchecked") // Each topic maps to a format of its own type.

@@ -1,8 +1,13 @@
 package dev.routetuner.common.kafka;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.routetuner.common.error.Errors;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -19,32 +24,43 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One member of a share group: it takes a record, and renews its lock until there is an answer. */
+/** One member of a share group: it takes records, and renews their locks until all are answered. */
 final class Slot {
   private static final Logger LOG = LoggerFactory.getLogger(Slot.class);
   private static final Duration POLL = Duration.ofSeconds(1);
   private static final Duration RETRY = Duration.ofSeconds(1);
   private static final Duration CLOSE_TIME_OUT = Duration.ofSeconds(1);
   private static final int DEFAULT_LOCK_MS = 30_000;
+  private static final int BULK_RECORDS = 64;
   private static final int RENEWALS_PER_LOCK = 4;
 
   private final Clients clients;
   private final String topic;
   private final WorkRunner<?> runner;
+  private final boolean bulk;
+  private final int capacity;
   private final Thread thread;
   private final CompletableFuture<Boolean> stopped = new CompletableFuture<>();
 
-  /** The answer to the latest record, which is pending while its handler runs. */
-  private CompletableFuture<AcknowledgeType> answer =
-      CompletableFuture.completedFuture(AcknowledgeType.ACCEPT);
+  /** The answers to the latest records, which are pending while a handler runs. */
+  private CompletableFuture<?> answered = CompletableFuture.allOf();
 
   /** The consumer while it waits for work, which is the only time that it may be woken. */
   private @Nullable ShareConsumer<String, byte[]> idle;
 
-  Slot(Clients clients, String topic, int index, WorkRunner<?> runner) {
+  private record Position(int partition, long offset) {
+    static Position of(ConsumerRecord<?, ?> record) {
+      return new Position(record.partition(), record.offset());
+    }
+  }
+
+  /** A {@code bulk} slot takes many records at once, and only while the work is quick. */
+  Slot(Clients clients, String topic, int index, WorkRunner<?> runner, boolean bulk) {
     this.clients = clients;
     this.topic = topic;
     this.runner = runner;
+    this.bulk = bulk;
+    this.capacity = bulk ? BULK_RECORDS : 1;
     this.thread = Interrupts.daemon(topic + "-slot-" + index, this::run);
   }
 
@@ -52,7 +68,7 @@ final class Slot {
     thread.start();
   }
 
-  /** Ends the slot once the record in hand is answered. */
+  /** Ends the slot once the records in hand are answered. */
   synchronized void stop() {
     if (stopped.complete(true) && idle != null) {
       idle.wakeup();
@@ -69,19 +85,23 @@ final class Slot {
 
   private void run() {
     while (!stopped.isDone()) {
+      if (!wanted()) {
+        isDoneWithin(stopped, POLL);
+        continue;
+      }
       try {
-        ShareConsumer<String, byte[]> consumer = clients.shareConsumer(topic);
+        ShareConsumer<String, byte[]> consumer = clients.shareConsumer(topic, capacity);
         try {
           consumer.subscribe(List.of(topic));
-          while (!stopped.isDone()) {
-            next(consumer).ifPresent(record -> hold(consumer, record));
+          while (!stopped.isDone() && wanted()) {
+            hold(consumer, next(consumer));
           }
         } finally {
           consumer.close(CLOSE_TIME_OUT);
         }
       } catch (RuntimeException e) {
         // A new consumer would take more than this slot can do, so work in hand ends unlocked.
-        answer.join();
+        answered.join();
         if (!stopped.isDone()) {
           LOG.warn("Joining the share group of {} afresh: {}", topic, Errors.describe(e));
           isDoneWithin(stopped, RETRY);
@@ -90,12 +110,16 @@ final class Slot {
     }
   }
 
-  private Optional<ConsumerRecord<String, byte[]>> next(ShareConsumer<String, byte[]> consumer) {
+  private boolean wanted() {
+    return !bulk || runner.brisk();
+  }
+
+  private List<ConsumerRecord<String, byte[]>> next(ShareConsumer<String, byte[]> consumer) {
     setIdle(consumer);
     try {
-      return stopped.isDone() ? Optional.empty() : take(consumer, POLL, record -> true);
+      return stopped.isDone() ? List.of() : take(consumer, POLL, record -> true);
     } catch (WakeupException e) {
-      return Optional.empty();
+      return List.of();
     } finally {
       setIdle(null);
     }
@@ -105,58 +129,91 @@ final class Slot {
     idle = consumer;
   }
 
-  /** Polls for one wanted record, and releases any other. The poll carries the last answer. */
-  private static Optional<ConsumerRecord<String, byte[]>> take(
+  /** Polls for the records that fit, and releases any other. The poll carries the last answers. */
+  private List<ConsumerRecord<String, byte[]>> take(
       ShareConsumer<String, byte[]> consumer,
       Duration timeout,
-      Predicate<ConsumerRecord<String, byte[]>> wanted) {
-    ConsumerRecord<String, byte[]> taken = null;
+      Predicate<ConsumerRecord<String, byte[]>> fits) {
+    List<ConsumerRecord<String, byte[]>> taken = new ArrayList<>();
     for (ConsumerRecord<String, byte[]> record : consumer.poll(timeout)) {
-      if (taken == null && wanted.test(record)) {
-        taken = record;
+      if (taken.size() < capacity && fits.test(record)) {
+        taken.add(record);
       } else {
         consumer.acknowledge(record, AcknowledgeType.RELEASE);
       }
     }
-    return Optional.ofNullable(taken);
+    return taken;
   }
 
-  private void hold(ShareConsumer<String, byte[]> consumer, ConsumerRecord<String, byte[]> first) {
-    answer = runner.start(first);
+  private void hold(
+      ShareConsumer<String, byte[]> consumer, List<ConsumerRecord<String, byte[]>> taken) {
+    Map<Position, CompletableFuture<AcknowledgeType>> answers = new HashMap<>();
+    taken.forEach(record -> answers.put(Position.of(record), runner.start(record, bulk)));
+    answered = CompletableFuture.allOf(answers.values().toArray(CompletableFuture<?>[]::new));
     Duration period =
         Duration.ofMillis(
             consumer.acquisitionLockTimeoutMs().orElse(DEFAULT_LOCK_MS) / RENEWALS_PER_LOCK);
-    ConsumerRecord<String, byte[]> record = first;
-    while (!isDoneWithin(answer, period)) {
+    List<ConsumerRecord<String, byte[]>> held = taken;
+    while (!isDoneWithin(answered, period)) {
+      List<ConsumerRecord<String, byte[]>> open = acknowledgeAnswered(consumer, held, answers);
+      if (open.isEmpty()) {
+        return;
+      }
       try {
-        record = renew(consumer, record, period.multipliedBy(2));
+        held = renew(consumer, open, period.multipliedBy(2));
       } catch (RuntimeException e) {
-        LOG.warn("Lost the lock on {}, so it may run twice: {}", first.key(), Errors.describe(e));
+        open.forEach(
+            record ->
+                LOG.warn(
+                    "Lost the lock on {}, so it may run twice: {}",
+                    record.key(),
+                    Errors.describe(e)));
         throw e;
       }
     }
-    consumer.acknowledge(record, answer.join());
+    acknowledgeAnswered(consumer, held, answers);
   }
 
-  private static ConsumerRecord<String, byte[]> renew(
+  /** Returns the records that have no answer yet. */
+  private static List<ConsumerRecord<String, byte[]>> acknowledgeAnswered(
       ShareConsumer<String, byte[]> consumer,
-      ConsumerRecord<String, byte[]> held,
+      List<ConsumerRecord<String, byte[]>> held,
+      Map<Position, CompletableFuture<AcknowledgeType>> answers) {
+    List<ConsumerRecord<String, byte[]>> open = new ArrayList<>();
+    for (ConsumerRecord<String, byte[]> record : held) {
+      CompletableFuture<AcknowledgeType> answer = requireNonNull(answers.get(Position.of(record)));
+      if (answer.isDone()) {
+        consumer.acknowledge(record, answer.join());
+      } else {
+        open.add(record);
+      }
+    }
+    return open;
+  }
+
+  private List<ConsumerRecord<String, byte[]>> renew(
+      ShareConsumer<String, byte[]> consumer,
+      List<ConsumerRecord<String, byte[]>> held,
       Duration timeout) {
-    consumer.acknowledge(held, AcknowledgeType.RENEW);
+    held.forEach(record -> consumer.acknowledge(record, AcknowledgeType.RENEW));
     for (Optional<KafkaException> failure : consumer.commitSync(timeout).values()) {
       if (failure.isPresent()) {
         throw failure.get();
       }
     }
+    List<Position> positions = held.stream().map(Position::of).toList();
     Predicate<ConsumerRecord<String, byte[]>> same =
-        record -> record.partition() == held.partition() && record.offset() == held.offset();
-    Optional<ConsumerRecord<String, byte[]>> renewed;
+        record -> positions.contains(Position.of(record));
+    List<ConsumerRecord<String, byte[]>> renewed;
     try {
       renewed = take(consumer, timeout, same);
-    } catch (WakeupException cameAsTheRecordArrived) {
+    } catch (WakeupException cameAsTheRecordsArrived) {
       renewed = take(consumer, timeout, same);
     }
-    return renewed.orElseThrow(() -> new KafkaException("the broker did not renew it"));
+    if (renewed.size() < held.size()) {
+      throw new KafkaException("the broker did not renew it");
+    }
+    return renewed;
   }
 
   private static boolean isDoneWithin(Future<?> future, Duration time) {

@@ -26,14 +26,17 @@ public final class WorkQueue<T> implements AutoCloseable {
     void handle(T work, int deliveryCount) throws Exception;
   }
 
-  WorkQueue(Cluster cluster, Topic<T> topic, int count, Handler<T> handler) {
+  WorkQueue(Cluster cluster, Topic<T> topic, int count, int lanes, Handler<T> handler) {
     if (count < 1 || topic.layout() != Topic.Layout.QUEUE) {
       throw new IllegalArgumentException(
           "Cannot take work from %s in %d slots".formatted(topic, count));
     }
-    runner = new WorkRunner<>(cluster, topic, handler);
+    runner = new WorkRunner<>(cluster, topic, lanes, handler);
     for (int i = 0; i < count; i++) {
-      slots.add(new Slot(cluster.clients(), topic.name(), i, runner));
+      slots.add(new Slot(cluster.clients(), topic.name(), i, runner, false));
+    }
+    if (lanes > 0) {
+      slots.add(new Slot(cluster.clients(), topic.name(), count, runner, true));
     }
     slots.forEach(Slot::start);
   }

@@ -11,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.consumer.AcknowledgeType;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -32,6 +33,8 @@ final class WorkRunner<T> {
   private final Topic<T> topic;
   private final WorkQueue.Handler<T> handler;
   private final ExecutorService threads;
+  private final Semaphore lanes;
+  private final Pace pace = new Pace();
   private final Map<Object, CompletableFuture<AcknowledgeType>> running = new HashMap<>();
 
   /** The latest records that were handled: one whose acknowledgement was lost comes again. */
@@ -41,7 +44,8 @@ final class WorkRunner<T> {
 
   private record Identity(@Nullable String key, int partition, long offset, long timestamp) {}
 
-  WorkRunner(Cluster cluster, Topic<T> topic, WorkQueue.Handler<T> handler) {
+  WorkRunner(Cluster cluster, Topic<T> topic, int lanes, WorkQueue.Handler<T> handler) {
+    this.lanes = new Semaphore(lanes, true);
     this.cluster = cluster;
     this.topic = topic;
     this.handler = handler;
@@ -50,7 +54,8 @@ final class WorkRunner<T> {
   }
 
   /** Starts on a record. One whose key is in hand already shares the answer of that work. */
-  synchronized CompletableFuture<AcknowledgeType> start(ConsumerRecord<String, byte[]> record) {
+  synchronized CompletableFuture<AcknowledgeType> start(
+      ConsumerRecord<String, byte[]> record, boolean bulk) {
     Identity identity =
         new Identity(record.key(), record.partition(), record.offset(), record.timestamp());
     if (handled.contains(identity)) {
@@ -69,7 +74,7 @@ final class WorkRunner<T> {
           () -> {
             AcknowledgeType type = AcknowledgeType.RELEASE;
             try {
-              type = run(record);
+              type = bulk ? runInLane(record) : run(record);
             } catch (InterruptedException e) {
               LOG.debug("Interrupted on {}", record.key());
             } catch (RuntimeException e) {
@@ -93,6 +98,20 @@ final class WorkRunner<T> {
     }
   }
 
+  /** Gives the record back if the work ahead of it turns out to be slow. */
+  private AcknowledgeType runInLane(ConsumerRecord<String, byte[]> record)
+      throws InterruptedException {
+    if (!lanes.tryAcquire(Pace.SLOW, TimeUnit.NANOSECONDS)) {
+      pace.reset();
+      return AcknowledgeType.RELEASE;
+    }
+    try {
+      return run(record);
+    } finally {
+      lanes.release();
+    }
+  }
+
   private AcknowledgeType run(ConsumerRecord<String, byte[]> record) throws InterruptedException {
     T work;
     try {
@@ -103,7 +122,9 @@ final class WorkRunner<T> {
     }
     int delivery = record.deliveryCount().orElse((short) 1);
     try {
+      long start = System.nanoTime();
       handler.handle(work, delivery);
+      pace.note(start, System.nanoTime());
       return AcknowledgeType.ACCEPT;
     } catch (Exception | Error e) {
       if (threads.isShutdown()) {
@@ -139,6 +160,10 @@ final class WorkRunner<T> {
         Thread.sleep(BACK_OFF.toMillis());
       }
     }
+  }
+
+  boolean brisk() {
+    return pace.brisk(System.nanoTime());
   }
 
   /** Gives back the work that still waits for the registry. */

@@ -126,7 +126,7 @@ public final class BuilderService implements AutoCloseable {
     cluster.ensurePool(poolId);
     PoisonGuard<WorkItem> guard =
         new PoisonGuard<>(store, "doing", WorkItem::jobId, WorkItem::workId, handler::handle);
-    queues.add(cluster.workQueue(Topics.candidates(poolId), crew.slots(), guard));
+    queues.add(cluster.workQueue(Topics.candidates(poolId), crew.slots(), crew.slots(), guard));
     cluster.sendAndWait(Topics.POOLS, poolId, new PoolEvent(crew.offer()));
     announcers.add(
         Announcer.start(

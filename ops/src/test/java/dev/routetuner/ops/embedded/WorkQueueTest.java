@@ -172,6 +172,38 @@ class WorkQueueTest {
   }
 
   @Test
+  void aBulkOfSlowWorkKeepsItsLanesAndGivesTheRestBack() throws Exception {
+    for (int i = 0; i < 120; i++) {
+      send("quick" + i);
+    }
+    for (int i = 0; i < 6; i++) {
+      send("slow" + i);
+    }
+    WorkQueue.Handler<WorkItem> handler =
+        (work, delivery) -> {
+          if (work.workId().startsWith("slow")) {
+            deliveries.add(work.workId() + "#" + delivery);
+            finish.await();
+          }
+        };
+    queues.add(cluster.workQueue(topic, 1, 2, handler));
+    await().atMost(Duration.ofSeconds(30)).until(() -> deliveries.size() == 3);
+
+    // A second member is handed what was given back, and would be whatever lost its lock.
+    queues.add(cluster.workQueue(topic, 4, handler));
+    await()
+        .atMost(Duration.ofSeconds(30))
+        .during(LOCK.multipliedBy(2))
+        .until(() -> deliveries.size() == 6);
+    finish.countDown();
+    awaitBacklog(0);
+    assertThat(deliveries)
+        .extracting(each -> each.substring(0, each.indexOf('#')))
+        .hasSize(6)
+        .doesNotHaveDuplicates();
+  }
+
+  @Test
   void workOfAClosedQueueIsInterruptedAndRedelivered() throws Exception {
     CountDownLatch interrupted = new CountDownLatch(1);
     WorkQueue<WorkItem> first =

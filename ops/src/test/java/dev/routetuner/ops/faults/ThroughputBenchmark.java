@@ -21,6 +21,8 @@ import dev.routetuner.common.request.Timing;
 import dev.routetuner.common.result.JobResult;
 import dev.routetuner.common.tensor.ElementType;
 import dev.routetuner.common.tensor.Tensor;
+import dev.routetuner.ops.embedded.Logging;
+import dev.routetuner.ops.pipeline.LocalPipeline;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +36,6 @@ import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -44,22 +45,25 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 /**
  * How many candidates a second the services carry when building and timing cost nothing.
  *
- * <p>Only the {@link PuppetBackend} inside each worker process is not the product. The broker, the
- * registry and the four services share this process, as in {@code serve}. Every candidate is built,
- * stored, compared with a reference and timed, and every job has a final.
+ * <p>The broker, the registry, the expander, the validator and the selector share this process,
+ * with the settings and the log of {@code serve}. An {@link InstantBuilder} stands in for the
+ * builder. Every candidate is built, judged and timed, and every job has a final.
  *
- * <p>The arguments are the number of jobs (100), their candidates (1000) and the slots of the
- * builder and of the validator (4). The large job has ten times the candidates.
+ * <p>The arguments are the number of jobs (100), their candidates (1000), the builder's slots (16),
+ * and {@code checked} to store each engine and output and compare it with a reference. The large
+ * job has ten times the candidates.
  */
 public final class ThroughputBenchmark {
   private final Services services;
   private final Path folder;
+  private final boolean checked;
   private final Reader statuses;
   private final Map<String, JobStatus> ended = new HashMap<>();
 
   private record Cost(double seconds, double cpuSeconds) {}
 
-  private ThroughputBenchmark(Services services, Path folder) {
+  private ThroughputBenchmark(Services services, Path folder, boolean checked) {
+    this.checked = checked;
     this.services = services;
     this.folder = folder;
     statuses =
@@ -78,15 +82,17 @@ public final class ThroughputBenchmark {
   public static void main(String[] args) throws Exception {
     int jobs = args.length > 0 ? Integer.parseInt(args[0]) : 100;
     int size = args.length > 1 ? Integer.parseInt(args[1]) : 1000;
-    int slots = args.length > 2 ? Integer.parseInt(args[2]) : 4;
+    int slots = args.length > 2 ? Integer.parseInt(args[2]) : 16;
+    boolean checked = args.length > 3 && args[3].equals("checked");
+    Logging.configure(false, true);
     Path folder = Files.createTempDirectory("routetuner-throughput");
-    try (Services services = new Services(folder, slots, Map.of())) {
+    try (Services services = new Services(folder, LocalPipeline.validatorSlots(), Map.of())) {
       Site.writeModel(folder);
-      services.parts.add(services.builder("instant", slots, null));
-      ThroughputBenchmark benchmark = new ThroughputBenchmark(services, folder);
+      services.parts.add(new InstantBuilder(services.cluster, services.store, slots));
+      ThroughputBenchmark benchmark = new ThroughputBenchmark(services, folder, checked);
       System.out.printf(
-          "%d cores, %d slots each for the builder and the validator%n",
-          Runtime.getRuntime().availableProcessors(), slots);
+          "%d cores, %d builder slots, accuracy %s%n",
+          Runtime.getRuntime().availableProcessors(), slots, checked ? "checked" : "unchecked");
       benchmark.run("many", jobs, size);
       Cost small = benchmark.run("small", 1, size);
       Cost large = benchmark.run("large", 1, 10 * size);
@@ -151,8 +157,8 @@ public final class ThroughputBenchmark {
         new PoolChoice(PoolChoice.ONNXRUNTIME, null, null),
         new Search("full", expression(size), null, 0.01, true),
         new Shapes(Map.of(), List.of()),
-        List.of(new Pair(tensor.apply("x"), tensor.apply("y"))),
-        new Accuracy("lInf", 1e-4, 1e-5, 1e-5, false, List.of()),
+        List.of(new Pair(tensor.apply("x"), checked ? tensor.apply("y") : List.of())),
+        new Accuracy("lInf", checked ? 1e-4 : null, 1e-5, 1e-5, false, List.of()),
         new Timing(0, 0, 1, false, false),
         BuilderOptions.NONE,
         0,
@@ -174,13 +180,8 @@ public final class ThroughputBenchmark {
     return expression.toString();
   }
 
-  /** Of this process and its workers. */
   private static double cpuSeconds() {
-    return Stream.concat(Stream.of(ProcessHandle.current()), ProcessHandle.current().descendants())
-            .mapToLong(
-                process -> process.info().totalCpuDuration().orElse(Duration.ZERO).toMillis())
-            .sum()
-        / 1e3;
+    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toMillis() / 1e3;
   }
 
   /** Reads every topic back. Records that belong to no job count for both sizes. */

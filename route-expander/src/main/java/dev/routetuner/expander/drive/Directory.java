@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 public final class Directory {
   private static final long SILENCE_MS = 10 * Heartbeat.INTERVAL.toMillis();
 
-  private record Member(Heartbeat heartbeat, long heardAt) {}
+  private record Member(Heartbeat heartbeat, Set<String> held, long heardAt) {}
 
   private final Map<String, PoolOffer> offers = new TreeMap<>();
   private final Map<String, Member> members = new HashMap<>();
@@ -29,7 +29,7 @@ public final class Directory {
       members.remove(key);
       offers.remove(key);
     } else if (event.news() instanceof Heartbeat heartbeat) {
-      members.put(key, new Member(heartbeat, heardAt));
+      members.put(key, new Member(heartbeat, Set.copyOf(heartbeat.held()), heardAt));
     } else if (event.news() instanceof PoolOffer offer) {
       offers.put(key, offer);
     }
@@ -66,8 +66,12 @@ public final class Directory {
   }
 
   boolean isHeld(String workKey) {
-    return members.values().stream()
-        .anyMatch(member -> member.heartbeat().held().contains(workKey));
+    for (Member member : members.values()) {
+      if (member.held().contains(workKey)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** The validator names that every live validator service has, since any of them may be asked. */

@@ -92,13 +92,14 @@ final class Dispatcher {
 
   /** Emits lost work again, and returns the facts that give up on what was lost too often. */
   List<Fact> chase(long now) {
-    boolean poolIdle = directory.slots(poolId()) > 0 && directory.busy(poolId()) == 0;
+    boolean staffed = directory.slots(poolId()) > 0;
+    boolean poolIdle = staffed && directory.busy(poolId()) == 0;
     boolean validatorsFree = directory.slots(null) > directory.busy(null);
     List<Fact> abandoned = new ArrayList<>();
     outstanding.forEach(
         (workId, ticket) -> {
           boolean held = directory.isHeld(WorkItem.key(state.jobId(), workId));
-          if (held || directory.slots(poolId()) == 0) {
+          if (held || !staffed) {
             ticket.heldAt = now;
           }
           boolean queued = !poolIdle || (isBuild(workId) && !validatorsFree);

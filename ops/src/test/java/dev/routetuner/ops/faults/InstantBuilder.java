@@ -1,0 +1,142 @@
+package dev.routetuner.ops.faults;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.kafka.Announcer;
+import dev.routetuner.common.kafka.Cluster;
+import dev.routetuner.common.kafka.PoisonGuard;
+import dev.routetuner.common.kafka.Topics;
+import dev.routetuner.common.kafka.WorkQueue;
+import dev.routetuner.common.pool.PoolEvent;
+import dev.routetuner.common.pool.PoolEvent.Heartbeat;
+import dev.routetuner.common.pool.PoolEvent.PoolOffer;
+import dev.routetuner.common.request.Pair;
+import dev.routetuner.common.tensor.Tensor;
+import dev.routetuner.common.work.BuildReport;
+import dev.routetuner.common.work.Built;
+import dev.routetuner.common.work.Engine;
+import dev.routetuner.common.work.Latency;
+import dev.routetuner.common.work.Task;
+import dev.routetuner.common.work.WorkItem;
+import dev.routetuner.common.work.Workload;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * A builder without workers, which answers at once. It takes work and publishes answers as the real
+ * one does. An engine is the text of its route, its outputs are the references, and its time is
+ * made up. Engine and outputs are stored only if the validator will read them.
+ */
+final class InstantBuilder implements AutoCloseable {
+  private static final int FINAL_LOADS = 25;
+
+  private final Cluster cluster;
+  private final ArtifactStore store;
+  private final Set<String> held = ConcurrentHashMap.newKeySet();
+  private final WorkQueue<WorkItem> queue;
+  private final Announcer announcer;
+
+  InstantBuilder(Cluster cluster, ArtifactStore store, int slots) {
+    this.cluster = cluster;
+    this.store = store;
+    PoolOffer offer = new PuppetBackend(Map.of("device", "instant")).describe();
+    String pool = offer.pool().id();
+    cluster.ensurePool(pool);
+    PoisonGuard<WorkItem> guard =
+        new PoisonGuard<>(store, "doing", WorkItem::jobId, WorkItem::workId, this::handle);
+    queue = cluster.workQueue(Topics.candidates(pool), slots, slots, guard);
+    cluster.sendAndWait(Topics.POOLS, pool, new PoolEvent(offer));
+    announcer =
+        Announcer.start(
+            cluster,
+            () ->
+                new Heartbeat(
+                    "builder-instant",
+                    pool,
+                    slots,
+                    guard.heldBeside(List.copyOf(held)),
+                    List.of()));
+  }
+
+  private void handle(WorkItem work, int deliveryCount) throws IOException {
+    held.add(work.key());
+    try {
+      if (work.task() instanceof Task.Build build) {
+        cluster.sendAndWait(Topics.BUILDS, work.key(), build(work, build));
+      } else {
+        cluster.sendAndWait(
+            Topics.JOB_LOG,
+            work.jobId(),
+            new JobEvent(work.jobId(), System.currentTimeMillis(), time(work)));
+      }
+    } finally {
+      held.remove(work.key());
+    }
+  }
+
+  private BuildReport build(WorkItem work, Task.Build build) throws IOException {
+    Workload workload = work.workload();
+    byte[] route = build.changes().getBytes(UTF_8);
+    Artifact engine = new Artifact(Artifact.digestOf(build.changes()), route.length);
+    List<List<Tensor>> outputs = new ArrayList<>();
+    if (workload.accuracy().checked()) {
+      ArtifactStore scope = store.scope(work.jobId(), work.workId());
+      scope.put(new ByteArrayInputStream(route));
+      for (Pair pair : workload.pairs()) {
+        for (Tensor reference : pair.references()) {
+          scope.put(store.fetch(reference.data()));
+        }
+        outputs.add(pair.references());
+      }
+    }
+    return new BuildReport(
+        work.jobId(),
+        work.workId(),
+        workload.accuracy(),
+        workload.pairs(),
+        new Built(new Engine(engine, Map.of(), engine.digest(), null), outputs, 0));
+  }
+
+  private static Fact time(WorkItem work) {
+    if (work.task() instanceof Task.Measure measure) {
+      return new Fact.Measured(
+          work.workId(),
+          measure.entrants().stream()
+              .map(each -> new Fact.Measurement(each.candidateId(), latency(each)))
+              .toList());
+    }
+    return new Fact.FinalTimed(
+        ((Task.RunFinal) work.task())
+            .entrants().stream()
+                .map(
+                    each ->
+                        new Fact.FinalistTimes(
+                            each.candidateId(),
+                            Collections.nCopies(FINAL_LOADS, latency(each)),
+                            null))
+                .toList(),
+        List.of());
+  }
+
+  /** From 1 to 2 ms, by the engine's digest. */
+  private static Latency latency(Task.Entrant entrant) {
+    double ms = 1 + Integer.parseInt(entrant.engine().fingerprint(), 0, 4, 16) / 65536.0;
+    return new Latency(ms, ms, ms, 0, 1, false);
+  }
+
+  @Override
+  public void close() {
+    queue.close();
+    announcer.close();
+  }
+}
