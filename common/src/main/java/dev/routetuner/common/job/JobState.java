@@ -37,7 +37,7 @@ public final class JobState {
   private boolean referencesOpen;
   private @Nullable Failure referenceFailure;
   private int phasesPlanned;
-  private long startedAt;
+  private @Nullable Long startedAt;
   private boolean deadlineReached;
   private boolean queuesEmpty = true;
   private @Nullable String waiting;
@@ -63,6 +63,9 @@ public final class JobState {
     boolean counted = end == null && applyToJob(event);
     if (counted) {
       queuesEmpty = accepted == null || event.fact() instanceof Fact.Resumed;
+      if (startedAt == null && (event.fact() instanceof Fact.Judged || event.fact() instanceof Fact.Measured)) {
+        startedAt = event.at();
+      }
     }
     return counted;
   }
@@ -94,7 +97,7 @@ public final class JobState {
       return true;
     }
     if (fact instanceof Fact.Resumed) {
-      startedAt = event.at();
+      startedAt = null;
       machineFailure = null;
       return true;
     }
@@ -290,9 +293,12 @@ public final class JobState {
     return phasesPlanned;
   }
 
-  /** When the job was accepted or last resumed. */
-  public long startedAt() {
-    return startedAt;
+  /**
+   * The time spent since the job was accepted. A resumed job's clock starts at its first outcome, or
+   * starting the services could use up a short time-out every time.
+   */
+  public long elapsedMs(long now) {
+    return startedAt == null ? 0 : now - startedAt;
   }
 
   public boolean deadlineReached() {

@@ -159,6 +159,16 @@ class JobStateTest {
   }
 
   @Test
+  void aResumedJobsClockStartsAtItsFirstOutcome() {
+    JobState state = state(opening("d", "a"), timed("d", 2), List.of(new Fact.Resumed()));
+    assertThat(state.elapsedMs(60_000)).isZero();
+
+    state.apply(new JobEvent("job", 70_000, new Fact.Judged("a", built("a"), PASSED)));
+
+    assertThat(state.elapsedMs(71_000)).isEqualTo(1_000);
+  }
+
+  @Test
   void nothingCountsAfterTheEnd() {
     JobState state =
         state(opening("d", "a"), timed("d", 2), List.of(new Fact.Cancelled("")), timed("a", 1));

@@ -59,11 +59,6 @@ final class Measuring {
     try (Crew.Place place = crew.exclusive()) {
       Timer.Sample sample = Timer.start(meters);
       Timekeeper timekeeper = timekeeper(work, place.workers(), () -> timedInputs(work));
-      if (task.bestMs() == null && isGpu(place.workers())) {
-        // A process's first timing was seen to be 4% off, and all others are compared with this
-        // one.
-        timekeeper.time(task.entrants().get(0), TimingPlan.brief(task.timing()));
-      }
       List<Fact.Measurement> batch = batch(task, timekeeper);
       sample.stop(meters.timer("routetuner.timing.duration", "kind", "measure"));
       return new Fact.Measured(work.workId(), batch);

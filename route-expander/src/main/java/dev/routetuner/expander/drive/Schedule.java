@@ -27,7 +27,7 @@ final class Schedule {
       return Double.POSITIVE_INFINITY;
     }
     double reserve = search.automatic() ? Math.min(FINAL_SECONDS, limit / 5.0) : 0;
-    return limit - reserve - (now - state.startedAt()) / 1000.0;
+    return limit - reserve - state.elapsedMs(now) / 1000.0;
   }
 
   /**

@@ -42,14 +42,14 @@ final class Priors {
           -kgen:fuse_reduction=off -kgen:vectorization=off -match_gelu=off
           -tactic:global_tactics=off -peep:max=4 -builder:workspace_mb=256
           -builder:tactic_sources=edge_mask -builder:tactic_sources=jit
+          -kgen:lower_gelu_erf=off -custom_layer_transform:noop=on
           """);
 
-  /** Changes that only skip optimisation, or leave the compiler without code for an operator. */
+  /** Changes that only skip optimisation. */
   static final List<String> NEVER =
       words(
           """
           -builder:opt_level=0 -builder:opt_level=1 -opt_level=off
-          -kgen:lower_gelu_erf=off -custom_layer_transform:noop=on
           """);
 
   /** The values worth trying of the knobs that take any integer. */

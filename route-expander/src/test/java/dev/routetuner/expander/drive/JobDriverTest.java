@@ -130,7 +130,7 @@ class JobDriverTest {
     assertThat(run.log)
         .filteredOn(event -> event.fact() instanceof Fact.DeadlineReached)
         .singleElement()
-        .extracting(event -> (event.at() - state.startedAt()) / 1000.0)
+        .extracting(event -> state.elapsedMs(event.at()) / 1000.0)
         .satisfies(seconds -> assertThat(seconds).isBetween(stop + 0.0, stop + 3.0));
     assertThat(Results.of(state).speedup()).isNotNull();
   }

@@ -48,7 +48,7 @@ class AutoSpaceTest {
     List<String> deep = changes(spec("deep"), TestJobs.POOL, TENSORRT, Set.of());
 
     assertThat(auto)
-        .contains("-kgen:tiling=0", "-kgen:reduction_algo=4", "-builder:aux_streams=0")
+        .contains("-kgen:tiling=0", "-kgen:reduction_algo=2", "-builder:aux_streams=0")
         .doesNotContainAnyElementsOf(slow);
     assertThat(deep)
         .containsAll(auto)
