@@ -142,7 +142,11 @@ class GpuIT {
     assertThat(rows)
         .hasSize(8)
         .allSatisfy(row -> assertThat(row.reason()).as(row.route()).isNull());
-    List<Double> losses = rows.stream().filter(row -> row.route().endsWith("keep")).map(row -> row.losses().get("y")).toList();
+    List<Double> losses =
+        rows.stream()
+            .filter(row -> row.route().endsWith("keep"))
+            .map(row -> row.losses().get("y"))
+            .toList();
     assertThat(losses.get(1)).as("fp16").isGreaterThan(losses.get(0));
     assertThat(losses.subList(2, 4)).as("bf16 and int8").allMatch(loss -> loss > losses.get(1));
   }

@@ -48,10 +48,17 @@ class PrecisionIT {
             product.run("--dryRun", "--tuningSearch=full", FOUR_KNOBS).assertExit(0).out().lines())
         .hasSize(16);
 
-    product.run(line(TuneIT.QUICK + " --jobId=job --onnx=m.onnx --tuningSearch=full" + LOSS + "0.5", FOUR_KNOBS)).assertExit(0);
+    product
+        .run(
+            line(
+                TuneIT.QUICK + " --jobId=job --onnx=m.onnx --tuningSearch=full" + LOSS + "0.5",
+                FOUR_KNOBS))
+        .assertExit(0);
     List<List<String>> eligible = new ArrayList<>();
     for (String threshold : List.of("0.5", "5e-3", "1e-5")) {
-      product.run("replay", "job", "--exportResult=r.json", "--accuracyThreshold=" + threshold).assertExit(0);
+      product
+          .run("replay", "job", "--exportResult=r.json", "--accuracyThreshold=" + threshold)
+          .assertExit(0);
       JobResult result = product.result("r.json");
       assertThat(result.candidates()).hasSize(16);
       assertThat(result.warnings()).anyMatch(warning -> warning.contains("optimistic"));

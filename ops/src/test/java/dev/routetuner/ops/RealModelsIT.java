@@ -29,7 +29,9 @@ class RealModelsIT {
 
     Product.Ended run =
         product
-            .run(line("demo " + TuneIT.QUICK + " --iterations=2 --setBuildRoute=-opt_level=extended"))
+            .run(
+                line(
+                    "demo " + TuneIT.QUICK + " --iterations=2 --setBuildRoute=-opt_level=extended"))
             .assertExit(0);
 
     assertThat(run.out()).contains("routetuner tune \\", "--loadInputs=input_ids:");

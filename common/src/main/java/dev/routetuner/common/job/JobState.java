@@ -63,7 +63,8 @@ public final class JobState {
     boolean counted = end == null && applyToJob(event);
     if (counted) {
       queuesEmpty = accepted == null || event.fact() instanceof Fact.Resumed;
-      if (startedAt == null && (event.fact() instanceof Fact.Judged || event.fact() instanceof Fact.Measured)) {
+      if (startedAt == null
+          && (event.fact() instanceof Fact.Judged || event.fact() instanceof Fact.Measured)) {
         startedAt = event.at();
       }
     }
@@ -294,8 +295,8 @@ public final class JobState {
   }
 
   /**
-   * The time spent since the job was accepted. A resumed job's clock starts at its first outcome, or
-   * starting the services could use up a short time-out every time.
+   * The time spent since the job was accepted. A resumed job's clock starts at its first outcome,
+   * or starting the services could use up a short time-out every time.
    */
   public long elapsedMs(long now) {
     return startedAt == null ? 0 : now - startedAt;

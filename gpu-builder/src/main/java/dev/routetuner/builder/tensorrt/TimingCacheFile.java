@@ -74,7 +74,9 @@ final class TimingCacheFile {
         Attached stored = read(config, scope);
         // The stored entries win a conflict, so that all workers come to agree on their tactics.
         boolean combined =
-            stored != null && (ours || wasUnderstood(stored, scope)) && stored.cache().combine(attached.cache(), false);
+            stored != null
+                && (ours || wasUnderstood(stored, scope))
+                && stored.cache().combine(attached.cache(), false);
         if (!combined && !ours && Files.exists(file) && Files.size(file) > 0) {
           warn("is not one of this TensorRT and GPU, and is left as it is");
           return;
