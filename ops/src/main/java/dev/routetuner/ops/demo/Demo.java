@@ -24,13 +24,14 @@ public final class Demo {
 
       Tunes all-MiniLM-L6-v2 on four tokenised sentences, with TensorRT where it is usable and else
       on the CPU, and prints the tune line that it runs. A flag that you add replaces the demo's own.
+      On the CPU its limit admits int8; add --accuracyThreshold=1e-4 to see that rejected.
       The inputs and the engine go to the folder 'demo' in the data folder.
       """;
 
   private static final String GPU_ROUTES =
       "-kgen:tiling=[0|1|2] -transpose_fusion=[on|off] -match_gelu=[on|off] -late_h_fusion=[on|off] -copy_ppg=[on|off] -fc_lowering=[on|off] -builder:aux_streams=[0|2]";
   private static final String CPU_ROUTES =
-      "-opt_level=[off|basic|extended|all] -threads=[1] -gelu_approximation=[on|off]";
+      "-precision:matmul=[keep|int8] -opt_level=[off|basic|extended|all] -threads=[1]";
 
   private Demo() {}
 
@@ -58,7 +59,7 @@ public final class Demo {
                 "--onnx=" + model,
                 "--loadInputs=" + DemoInputs.write(tokeniser, DemoInputs.sentences(), folder),
                 "--accuracyAlgorithm=cos",
-                "--accuracyThreshold=1e-4",
+                "--accuracyThreshold=" + (gpu ? "1e-4" : "5e-2"),
                 "--duration=1",
                 "--saveEngine=" + folder.resolve(gpu ? "minilm.plan" : "minilm.tuned.onnx")));
     if (!hasFlag(args, "--tuneBuildRouteFile") && !hasFlag(args, "--setBuildRoute")) {
