@@ -24,7 +24,7 @@ public final class Demo {
 
       Tunes all-MiniLM-L6-v2 on four tokenised sentences, with TensorRT where it is usable and else
       on the CPU, and prints the tune line that it runs. A flag that you add replaces the demo's own.
-      On the CPU its limit admits int8; add --accuracyThreshold=1e-4 to see that rejected.
+      On the CPU its loose limit admits int8; add --accuracyThreshold=1e-4 to see that rejected.
       The inputs and the engine go to the folder 'demo' in the data folder.
       """;
 
@@ -59,7 +59,7 @@ public final class Demo {
                 "--onnx=" + model,
                 "--loadInputs=" + DemoInputs.write(tokeniser, DemoInputs.sentences(), folder),
                 "--accuracyAlgorithm=cos",
-                "--accuracyThreshold=" + (gpu ? "1e-4" : "5e-2"),
+                "--accuracyThreshold=" + (gpu ? "1e-4" : "0.1"),
                 "--duration=1",
                 "--saveEngine=" + folder.resolve(gpu ? "minilm.plan" : "minilm.tuned.onnx")));
     if (!hasFlag(args, "--tuneBuildRouteFile") && !hasFlag(args, "--setBuildRoute")) {
