@@ -265,7 +265,8 @@
             <argLine>${test.jvm.options}</argLine>
             <systemPropertyVariables>
               <routetuner.root>${maven.multiModuleProjectDirectory}</routetuner.root>
-              <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
+              <routetuner.lockFolder>${java.io.tmpdir}/routetuner-test-locks-${user.name}-${surefire.forkNumber}</routetuner.lockFolder>
+              <jqwik.database>${project.build.directory}/jqwik-database-${surefire.forkNumber}</jqwik.database>
               <jqwik.reporting.onlyfailures>true</jqwik.reporting.onlyfailures>
             </systemPropertyVariables>
           </configuration>
@@ -277,7 +278,8 @@
             <argLine>${test.jvm.options}</argLine>
             <systemPropertyVariables>
               <routetuner.root>${maven.multiModuleProjectDirectory}</routetuner.root>
-              <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
+              <routetuner.lockFolder>${java.io.tmpdir}/routetuner-test-locks-${user.name}-${surefire.forkNumber}</routetuner.lockFolder>
+              <jqwik.database>${project.build.directory}/jqwik-database-${surefire.forkNumber}</jqwik.database>
               <jqwik.reporting.onlyfailures>true</jqwik.reporting.onlyfailures>
             </systemPropertyVariables>
           </configuration>

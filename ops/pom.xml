@@ -13,6 +13,8 @@
 
   <properties>
     <archive.skip>false</archive.skip>
+    <!-- These tests spend much of their time waiting. Benchmarks are run one class at a time. -->
+    <forkCount>2</forkCount>
     <excluded.tags>slow</excluded.tags>
   </properties>
 

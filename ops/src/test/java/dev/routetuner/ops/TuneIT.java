@@ -129,8 +129,14 @@ class TuneIT {
                         + " --maxWorkers=1 --tuningSearch=mixed",
                     "--tuneBuildRoutes=-arena=[on|off] -threads=[1]"))
             .awaitErr("[1/3]")) {
-      Thread.sleep(700);
-      running.process().children().forEach(ProcessHandle::destroyForcibly);
+      // A worker that is killed between two pieces of work costs nothing, so there is a second try.
+      for (int route = 2;
+          route <= 3 && !Files.readString(running.err()).contains("crashed");
+          route++) {
+        Thread.sleep(700);
+        running.process().children().forEach(ProcessHandle::destroyForcibly);
+        running.awaitErr("[" + route + "/3]");
+      }
       run = running.end().assertExit(0);
     }
 

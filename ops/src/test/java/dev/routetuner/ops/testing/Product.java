@@ -101,6 +101,13 @@ public record Product(Path home, Path folder) {
             .redirectError(logs.resolve("err").toFile());
     builder.environment().put("XDG_CACHE_HOME", folder.resolve("cache").toString());
     builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
+    if (System.getProperty("routetuner.lockFolder") != null) {
+      builder
+          .environment()
+          .put(
+              "ROUTETUNER_JAVA_OPTS",
+              "-Droutetuner.lockFolder=" + System.getProperty("routetuner.lockFolder"));
+    }
     builder.environment().putAll(environment);
     return new Running(builder.start(), logs.resolve("out"), logs.resolve("err"));
   }
