@@ -89,8 +89,7 @@ public sealed interface Fact {
   record Finished(@Nullable String failure) implements Fact {}
 
   /**
-   * The default and the fastest finalist, timed in another {@code way} than they are ranked; or the
-   * one of them that failed that way.
+   * The default and the finalists that beat it, timed in another {@code way} than they are ranked.
    */
   record SideCheck(String way, List<FinalistTimes> engines) {}
 

@@ -53,8 +53,13 @@ public record Speedup(double value, double low, double high, double confidence, 
         Math.exp(mean), Math.exp(mean - margin), Math.exp(mean + margin), 1 - 2 * tail, loads);
   }
 
+  /** Whether the whole interval is a gain. */
+  public boolean clearsNoise() {
+    return low > 1;
+  }
+
   /** Whether this clears both the noise and the smallest gain that counts. */
   boolean isGain(double minGain) {
-    return low > 1 && value >= 1 + minGain;
+    return clearsNoise() && value >= 1 + minGain;
   }
 }

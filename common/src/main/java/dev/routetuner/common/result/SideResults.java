@@ -27,7 +27,7 @@ final class SideResults {
       Fact.FinalistTimes theirs = timesOf(check, baseline);
       if (ours != null && ours.failure() != null) {
         results.add(new JobResult.SideCheck(check.way(), null, ours.failure().message()));
-      } else if (ours != null && theirs != null) {
+      } else if (ours != null && theirs != null && theirs.failure() == null) {
         results.add(
             new JobResult.SideCheck(
                 check.way(),

@@ -74,6 +74,7 @@ final class Measuring {
           new FinalRounds(
                   task,
                   timekeeper(work, workers, () -> timedInputs(work)),
+                  workers::rotate,
                   work.jobId().hashCode(),
                   System::nanoTime)
               .run();
@@ -124,8 +125,8 @@ final class Measuring {
       WorkerPool workers,
       List<Fact.SideCheck> into)
       throws IOException, InterruptedException {
-    List<Task.Entrant> pair = SideChecks.pairOf(task, timed);
-    if (pair.isEmpty()) {
+    List<Task.Entrant> entrants = SideChecks.entrants(task, timed);
+    if (entrants.isEmpty()) {
       return;
     }
     boolean cudaGraph = timed.finalists().get(0).loads().get(0).cudaGraph();
@@ -136,7 +137,7 @@ final class Measuring {
                   "without a CUDA graph",
                   timekeeper(work, workers, () -> timedInputs(work)),
                   false),
-              pair,
+              entrants,
               task.timing()));
     }
     for (Map<String, List<Long>> shapes : SideChecks.otherShapes(work.workload())) {
@@ -156,7 +157,7 @@ final class Measuring {
         into.add(
             SideChecks.run(
                 new SideChecks.Way(name, timekeeper(work, workers, () -> inputs), cudaGraph),
-                pair,
+                entrants,
                 task.timing()));
       }
     }

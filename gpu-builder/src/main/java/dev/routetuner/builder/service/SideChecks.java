@@ -2,14 +2,12 @@ package dev.routetuner.builder.service;
 
 import dev.routetuner.builder.worker.TimingPlan;
 import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.Speedup;
 import dev.routetuner.common.request.Timing;
 import dev.routetuner.common.tensor.Dims;
 import dev.routetuner.common.tensor.TensorFile;
-import dev.routetuner.common.work.Failure;
-import dev.routetuner.common.work.Latency;
 import dev.routetuner.common.work.Profile;
 import dev.routetuner.common.work.Task;
-import dev.routetuner.common.work.TimingOutcome;
 import dev.routetuner.common.work.Workload;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -17,16 +15,15 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
 
 /**
- * Times a final's likely winner against the default in the ways that servers also run engines:
+ * Times a final's possible winners against the default in the ways that servers also run engines:
  * without a CUDA graph, and at the ends of the optimisation profiles.
  */
 final class SideChecks {
@@ -38,41 +35,34 @@ final class SideChecks {
   /** A way to run, in words, and how to time it. */
   record Way(String name, Timekeeper timekeeper, boolean cudaGraph) {}
 
-  /** The first entrant, which is the default, and the fastest that beat it; or none. */
-  static List<Task.Entrant> pairOf(Task.RunFinal task, Fact.FinalTimed timed) {
+  /**
+   * The first entrant, which is the default, and those that beat it beyond the noise; or none. The
+   * winner is among them, whichever gain counts and however ties are broken.
+   */
+  static List<Task.Entrant> entrants(Task.RunFinal task, Fact.FinalTimed timed) {
     List<Fact.FinalistTimes> finalists = timed.finalists();
-    int fastest =
-        IntStream.range(0, finalists.size())
-            .boxed()
-            .min(Comparator.comparingDouble(i -> typical(finalists.get(i))))
-            .orElse(0);
-    return fastest == 0 || finalists.get(0).loads().isEmpty()
-        ? List.of()
-        : List.of(task.entrants().get(0), task.entrants().get(fastest));
+    List<Task.Entrant> entrants = new ArrayList<>(task.entrants().stream().limit(1).toList());
+    for (int i = 1; i < finalists.size(); i++) {
+      Speedup speedup =
+          Speedup.of(finalists.get(0).loads(), finalists.get(i).loads(), finalists.size() - 1);
+      if (speedup != null && speedup.clearsNoise()) {
+        entrants.add(task.entrants().get(i));
+      }
+    }
+    return entrants.size() > 1 ? entrants : List.of();
   }
 
-  /** Alternates the two engines over a few fresh loads each. */
-  static Fact.SideCheck run(Way way, List<Task.Entrant> pair, Timing timing)
+  /** Times the engines over a few fresh loads each, forwards and backwards in turn. */
+  static Fact.SideCheck run(Way way, List<Task.Entrant> entrants, Timing timing)
       throws InterruptedException {
     TimingPlan plan =
         way.cudaGraph() ? TimingPlan.brief(timing) : TimingPlan.brief(timing).withoutCudaGraph();
-    List<List<Latency>> loads = List.of(new ArrayList<>(), new ArrayList<>());
-    for (int load = 0; load < 2 * ROUNDS; load++) {
-      int side = (load + load / 2) % 2;
-      Task.Entrant entrant = pair.get(side);
-      TimingOutcome outcome = way.timekeeper().time(entrant, plan);
-      if (outcome instanceof Failure failure) {
-        return new Fact.SideCheck(
-            way.name(), List.of(new Fact.FinalistTimes(entrant.candidateId(), List.of(), failure)));
-      }
-      loads.get(side).add((Latency) outcome);
+    Tally tally = new Tally(entrants);
+    for (int round = 0; round < ROUNDS; round++) {
+      tally.keep(tally.round(way.timekeeper(), plan));
+      tally.reorder(Collections::reverse);
     }
-    return new Fact.SideCheck(
-        way.name(),
-        IntStream.range(0, 2)
-            .mapToObj(
-                side -> new Fact.FinalistTimes(pair.get(side).candidateId(), loads.get(side), null))
-            .toList());
+    return new Fact.SideCheck(way.name(), tally.times());
   }
 
   /** The shapes of all inputs at each end of a profile that is not where engines are ranked. */
@@ -117,10 +107,5 @@ final class SideChecks {
       }
     }
     return new TensorFile(input.name(), input.type(), shape, file);
-  }
-
-  private static double typical(Fact.FinalistTimes times) {
-    double[] sorted = times.loads().stream().mapToDouble(Latency::ms).sorted().toArray();
-    return sorted.length == 0 ? Double.POSITIVE_INFINITY : sorted[sorted.length / 2];
   }
 }

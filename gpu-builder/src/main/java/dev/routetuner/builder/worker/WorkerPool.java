@@ -32,6 +32,9 @@ public final class WorkerPool implements AutoCloseable {
   /** After a worker has failed to start beside others, the pool makes do with those for so long. */
   private static final Duration CROWDED = Duration.ofMinutes(1);
 
+  /** A worker that is killed while it starts says nothing of the machine, unless it goes on. */
+  private static final int START_ATTEMPTS = 3;
+
   private final Launch launch;
   private final int limit;
   private final Path scratch;
@@ -66,6 +69,15 @@ public final class WorkerPool implements AutoCloseable {
     } finally {
       release(worker);
     }
+  }
+
+  /** Makes {@link #use} prefer another idle worker, and says whether there is one. */
+  public synchronized boolean rotate() {
+    if (idle.size() < 2) {
+      return false;
+    }
+    idle.addLast(idle.pop());
+    return true;
   }
 
   /** Fills the pool in the background, at a time when nothing is timed on the device. */
@@ -178,6 +190,7 @@ public final class WorkerPool implements AutoCloseable {
   private Worker start() throws BackendException, InterruptedException {
     Worker worker = null;
     boolean ready = false;
+    int deaths = 0;
     try {
       while (!ready) {
         worker = spawn();
@@ -187,9 +200,13 @@ public final class WorkerPool implements AutoCloseable {
         } catch (BackendException e) {
           discard(worker);
           // A Ctrl-C can land in the instant before the new process ignores it.
-          if (!worker.diedOfGroupSignal()) {
+          if (worker.diedOfGroupSignal()) {
+            continue;
+          }
+          if (e.failure().kind() != FailureKind.CRASHED || ++deaths == START_ATTEMPTS) {
             throw e;
           }
+          lost.incrementAndGet();
         }
       }
       return requireNonNull(worker);

@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.routetuner.builder.worker.TimingPlan;
 import dev.routetuner.common.artifact.Artifact;
 import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.Speedup;
 import dev.routetuner.common.request.Timing;
+import dev.routetuner.common.testing.TestJobs;
 import dev.routetuner.common.work.Engine;
 import dev.routetuner.common.work.Failure;
 import dev.routetuner.common.work.FailureKind;
@@ -28,6 +30,8 @@ class FinalRoundsTest {
 
   private final List<String> order = new ArrayList<>();
   private long nanos;
+  private int workers = 1;
+  private int worker;
 
   /** What an entrant's n-th load gives, counting from 0. */
   private interface Script {
@@ -43,6 +47,34 @@ class FinalRoundsTest {
     for (Fact.FinalistTimes finalist : timed.finalists()) {
       assertThat(loads(finalist)).isEqualTo(IntStream.rangeClosed(1, rounds).boxed().toList());
     }
+  }
+
+  @Test
+  void theRoundsMoveThroughTheWorkersAndEachWorkersFirstIsDropped() throws Exception {
+    workers = 8;
+
+    Fact.FinalTimed timed = run("ab", 1, (id, n, plan) -> latency(100 * worker + n, true));
+
+    assertThat(loads(timed.finalists().get(0)))
+        .containsExactly(
+            1, 2, 3, 4, 5, 6, 108, 109, 110, 111, 112, 113, 215, 216, 217, 218, 219, 220, 322, 323,
+            324, 325, 326, 327)
+        .isEqualTo(loads(timed.finalists().get(1)));
+  }
+
+  @Test
+  void aGainThatOnlyOneWorkerShowsIsNoGain() throws Exception {
+    workers = 4;
+
+    List<Fact.FinalistTimes> finalists =
+        run(
+                "ab",
+                1,
+                (id, n, plan) -> TestJobs.latency(id.equals("a") ? 1 : worker == 0 ? 0.95 : 1.001))
+            .finalists();
+
+    assertThat(Speedup.of(finalists.get(0).loads(), finalists.get(1).loads(), 1).low())
+        .isLessThan(1);
   }
 
   @Test
@@ -100,8 +132,17 @@ class FinalRoundsTest {
 
   private Fact.FinalTimed run(String ids, long loadMs, Script script) throws InterruptedException {
     return new FinalRounds(
-            new Task.RunFinal(entrants(ids), TIMING), timekeeper(loadMs, script), 1, () -> nanos)
+            new Task.RunFinal(entrants(ids), TIMING),
+            timekeeper(loadMs, script),
+            this::changeWorker,
+            1,
+            () -> nanos)
         .run();
+  }
+
+  private boolean changeWorker() {
+    worker = (worker + 1) % workers;
+    return workers > 1;
   }
 
   private Timekeeper timekeeper(long loadMs, Script script) {

@@ -9,6 +9,8 @@ import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.request.Timing;
 import dev.routetuner.common.tensor.ElementType;
 import dev.routetuner.common.tensor.TensorFile;
+import dev.routetuner.common.work.Failure;
+import dev.routetuner.common.work.FailureKind;
 import dev.routetuner.common.work.Task;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -25,18 +27,34 @@ class SideChecksTest {
   private static final List<Task.Entrant> ENTRANTS =
       Stream.of("d", "a", "b").map(id -> new Task.Entrant(id, built(id).engine())).toList();
 
-  private static List<String> pair(double d, double a, double b) {
+  private static List<String> checked(double d, double a, double... b) {
     Fact.FinalTimed timed =
-        new Fact.FinalTimed(List.of(loads("d", d), loads("a", a), loads("b", b)), List.of());
-    return SideChecks.pairOf(new Task.RunFinal(ENTRANTS, TIMING), timed).stream()
+        new Fact.FinalTimed(
+            List.of(loads("d", d, d, d), loads("a", a, a, a), loads("b", b)), List.of());
+    return SideChecks.entrants(new Task.RunFinal(ENTRANTS, TIMING), timed).stream()
         .map(Task.Entrant::candidateId)
         .toList();
   }
 
   @Test
-  void onlyAnEngineThatBeatTheDefaultIsChecked() {
-    assertThat(pair(2, 1.5, 1)).containsExactly("d", "b");
-    assertThat(pair(1, 1.5, 2)).isEmpty();
+  void everyEngineThatBeatTheDefaultBeyondTheNoiseIsChecked() {
+    assertThat(checked(2, 1.004, 1, 1, 1)).containsExactly("d", "a", "b");
+    assertThat(checked(2, 1.9, 1, 1, 3)).containsExactly("d", "a");
+    assertThat(checked(1, 1.5, 2, 2, 2)).isEmpty();
+  }
+
+  @Test
+  void oneEnginesFailureDoesNotEndTheOthersChecks() throws InterruptedException {
+    Failure crash = new Failure(FailureKind.CRASHED, "gone");
+    Timekeeper timekeeper =
+        (entrant, plan) -> entrant.candidateId().equals("a") ? crash : latency(1);
+
+    assertThat(
+            SideChecks.run(new SideChecks.Way("way", timekeeper, true), ENTRANTS, TIMING).engines())
+        .containsExactly(
+            loads("d", 1, 1, 1, 1, 1),
+            new Fact.FinalistTimes("a", List.of(), crash),
+            loads("b", 1, 1, 1, 1, 1));
   }
 
   @Test

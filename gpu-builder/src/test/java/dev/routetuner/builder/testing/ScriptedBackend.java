@@ -12,6 +12,7 @@ import dev.routetuner.common.pool.PoolEvent;
 import dev.routetuner.common.route.Knob;
 import dev.routetuner.common.tensor.TensorFile;
 import dev.routetuner.common.work.FailureKind;
+import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -121,6 +122,11 @@ public final class ScriptedBackend implements Backend {
       case "hang" -> {
         signal();
         libc("sleep", 120);
+      }
+      case "hang-once" -> {
+        if (new File(options.get("signals")).list().length == 0) {
+          act("hang");
+        }
       }
       case "slow" -> libc("usleep", 100_000);
       case "noise" -> {

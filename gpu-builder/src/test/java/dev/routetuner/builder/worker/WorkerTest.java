@@ -115,12 +115,12 @@ class WorkerTest {
 
   @Test
   void aLongTimingIsNoHang() throws Exception {
-    TimingPlan plan = TimingPlan.of(new Timing(0, 2.5, 1, false, false));
+    TimingPlan plan = TimingPlan.of(new Timing(0, 4.5, 1, false, false));
     Latency latency =
         pool.use(
             worker ->
                 worker.time(
-                    folder, Map.of("time", "slow"), List.of(), plan, Duration.ofSeconds(2)));
+                    folder, Map.of("time", "slow"), List.of(), plan, Duration.ofSeconds(4)));
     assertThat(latency.iterations()).isGreaterThan(1);
   }
 
@@ -145,6 +145,42 @@ class WorkerTest {
     Failure failure = failure("fine", LONG);
     assertThat(failure.kind()).isEqualTo(FailureKind.MACHINE);
     assertThat(failure.message()).startsWith("Cannot start a worker").endsWith("not this one");
+  }
+
+  @Test
+  void aWorkerThatIsKilledWhileItStartsIsReplaced() throws Exception {
+    pool = pool(1, Map.of("start", "hang-once", "signals", signals.toString()));
+    FutureTask<Long> use = new FutureTask<>(() -> pool.use(Worker::pid));
+    new Thread(use).start();
+    long killed = ScriptedBackend.awaitHang(signals);
+
+    ProcessHandle.of(killed).orElseThrow().destroyForcibly();
+
+    assertThat(use.get()).isNotEqualTo(killed);
+    assertThat(pool.lost()).isEqualTo(1);
+  }
+
+  @Test
+  void aBackEndThatAlwaysDiesAtItsStartIsGivenUp() {
+    pool = pool(1, Map.of("start", "abort"));
+
+    Failure failure = failure("fine", LONG);
+
+    assertThat(failure.kind()).isEqualTo(FailureKind.MACHINE);
+    assertThat(failure.message()).startsWith("Cannot start a worker").contains("SIGABRT");
+  }
+
+  @Test
+  void rotatingNeedsASecondWorkerAndThenPrefersIt() throws Exception {
+    pool = pool(2, Map.of());
+    long first = pool.use(Worker::pid);
+    assertThat(pool.rotate()).isFalse();
+    long second = pool.use(held -> otherWorker());
+
+    assertThat(pool.rotate()).isTrue();
+
+    assertThat(List.of(pool.use(Worker::pid), pool.use(Worker::pid))).containsOnly(second);
+    assertThat(second).isNotEqualTo(first);
   }
 
   @Test
