@@ -128,12 +128,12 @@ public final class Validators {
   }
 
   /**
-   * Checks the outputs that a workload's built-in validators name, before anything is built.
+   * Checks what a workload asks of the built-in validators, which needs no installed ones.
    *
    * @param outputs the names of the model's outputs, all of which the oracle gives
-   * @throws BadRequestException for one that will have no reference
+   * @throws BadRequestException for a bad parameter, or an output that will have no reference
    */
-  public static void checkOutputs(Workload workload, List<String> outputs) {
+  public static void checkBuiltIns(Workload workload, List<String> outputs) {
     Set<String> referenced = new LinkedHashSet<>();
     for (Pair pair : workload.pairs()) {
       referenced.addAll(
@@ -143,7 +143,7 @@ public final class Validators {
     }
     for (ValidatorChoice choice : workload.accuracy().validators()) {
       try {
-        BuiltIns.checkOutputs(choice.name(), choice.parameters(), referenced);
+        BuiltIns.check(choice.name(), choice.parameters(), referenced);
       } catch (IllegalArgumentException e) {
         throw new BadRequestException(
             "The validator '%s' refuses its parameters. %s"

@@ -1,10 +1,12 @@
 package dev.routetuner.ops;
 
+import static com.tngtech.archunit.base.DescribedPredicate.describe;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 
 import com.tngtech.archunit.ArchConfiguration;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import org.junit.jupiter.api.Test;
 
@@ -65,6 +67,24 @@ class ArchitectureTest {
         .callMethod(System.class, "currentTimeMillis")
         .orShould()
         .callMethod(System.class, "nanoTime")
+        .check(PRODUCT);
+  }
+
+  /** A shorter constructor, used for a copy, drops the components that it leaves out. */
+  @Test
+  void aRecordIsMadeWithAllOfItsComponents() {
+    noClasses()
+        .should()
+        .callConstructorWhere(
+            describe(
+                "a record's shorter constructor",
+                call ->
+                    call.getTargetOwner().isRecord()
+                        && call.getTarget().getRawParameterTypes().size()
+                            < call.getTargetOwner().getFields().stream()
+                                .filter(
+                                    field -> !field.getModifiers().contains(JavaModifier.STATIC))
+                                .count()))
         .check(PRODUCT);
   }
 

@@ -1,6 +1,7 @@
 package dev.routetuner.expander;
 
 import dev.routetuner.common.artifact.ArtifactStore;
+import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.error.Errors;
 import dev.routetuner.common.kafka.Cluster;
 import dev.routetuner.common.kafka.GroupReader;
@@ -8,9 +9,11 @@ import dev.routetuner.common.kafka.Reader;
 import dev.routetuner.common.kafka.Received;
 import dev.routetuner.common.kafka.Topics;
 import dev.routetuner.common.request.Request;
+import dev.routetuner.common.work.Workload;
 import dev.routetuner.expander.drive.Admission;
 import dev.routetuner.expander.drive.Directory;
 import dev.routetuner.expander.drive.Jobs;
+import dev.routetuner.expander.workload.Resolution;
 import dev.routetuner.expander.workload.WorkloadResolver;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
@@ -21,6 +24,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,8 +42,11 @@ public final class ExpanderService implements AutoCloseable {
    *
    * @param maxJobs how many unfinished jobs it takes
    * @param sweep whether it removes a job's losing engines when the job ends
+   * @param validatorCheck given a workload and its model's outputs, throws {@link
+   *     BadRequestException} for what its validators would refuse
    */
-  public record Config(int maxJobs, boolean sweep) {}
+  public record Config(
+      int maxJobs, boolean sweep, BiConsumer<Workload, List<String>> validatorCheck) {}
 
   private final Directory directory = new Directory();
   private final ExecutorService examiners =
@@ -60,7 +67,13 @@ public final class ExpanderService implements AutoCloseable {
       Cluster cluster, ArtifactStore store, Config config, MeterRegistry meters) {
     this.log = cluster.reader();
     Admission admission =
-        new Admission(spec -> WorkloadResolver.resolve(spec, store), this::examine);
+        new Admission(
+            spec -> {
+              Resolution resolution = WorkloadResolver.resolve(spec, store);
+              config.validatorCheck().accept(resolution.workload(), resolution.outputs());
+              return resolution;
+            },
+            this::examine);
     this.jobs =
         new Jobs(
             directory,

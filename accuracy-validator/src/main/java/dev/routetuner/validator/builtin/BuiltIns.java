@@ -25,12 +25,12 @@ public final class BuiltIns {
   }
 
   /**
-   * Checks the outputs that a validator's parameters name, if it is a built-in one.
+   * Checks a validator's parameters and the outputs that they name, if it is a built-in one.
    *
-   * @throws IllegalArgumentException for one that is not among {@code referenced}
+   * @throws IllegalArgumentException for a bad parameter, or an output outside {@code referenced}
    */
-  public static void checkOutputs(
-      String name, Map<String, String> parameters, Set<String> referenced) {
+  public static void check(String name, Map<String, String> parameters, Set<String> referenced) {
+    named(name).ifPresent(validator -> validator.checkParameters(parameters));
     named(name).stream()
         .flatMap(
             validator ->

@@ -58,4 +58,9 @@ public final class Errors {
     }
     return row[b.length()];
   }
+
+  /** The message with one full stop at its end, so that another sentence can follow. */
+  public static String sentence(String message) {
+    return message.endsWith(".") ? message : message + ".";
+  }
 }

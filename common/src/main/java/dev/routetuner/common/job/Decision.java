@@ -49,8 +49,7 @@ public record Decision(
 
     /** The median over the loads of each load's time; null for a finalist that was dropped. */
     public @Nullable Double timeMs() {
-      double[] sorted = loads.stream().mapToDouble(Latency::ms).sorted().toArray();
-      return finished() ? (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2 : null;
+      return finished() ? Latency.medianOf(loads) : null;
     }
   }
 

@@ -79,20 +79,15 @@ public final class Reader implements AutoCloseable {
 
   /** Follows a whole topic from its beginning. */
   public <T> Reader follow(Topic<T> topic, Consumer<Received<T>> follower) {
-    return add(topic, new Follower<>(cluster.format(topic), null, follower), false);
+    return add(topic, new Follower<>(cluster.format(topic), null, follower));
   }
 
   /** Follows one key from the beginning, reading its partition alone. */
   public <T> Reader follow(Topic<T> topic, String key, Consumer<Received<T>> follower) {
-    return add(topic, new Follower<>(cluster.format(topic), key, follower), false);
+    return add(topic, new Follower<>(cluster.format(topic), key, follower));
   }
 
-  /** Follows what is written to a topic after this call. */
-  public <T> Reader followFromEnd(Topic<T> topic, Consumer<Received<T>> follower) {
-    return add(topic, new Follower<>(cluster.format(topic), null, follower), true);
-  }
-
-  private Reader add(Topic<?> topic, Follower<?> follower, boolean fromEnd) {
+  private Reader add(Topic<?> topic, Follower<?> follower) {
     if (followers.containsKey(topic.name())) {
       throw new IllegalStateException("This reader already follows " + topic);
     }
@@ -101,7 +96,7 @@ public final class Reader implements AutoCloseable {
     all.addAll(partitions);
     Map<TopicPartition, Long> ends = ask(topic, () -> consumer.endOffsets(partitions, patience));
     Map<TopicPartition, Long> starts =
-        fromEnd || ends.values().stream().allMatch(end -> end == 0)
+        ends.values().stream().allMatch(end -> end == 0)
             ? ends
             : ask(topic, () -> consumer.beginningOffsets(partitions, patience));
     consumer.assign(all);

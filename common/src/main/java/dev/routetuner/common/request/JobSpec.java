@@ -26,35 +26,6 @@ public record JobSpec(
     boolean keepOnnx)
     implements Action {
 
-  /** A job with no calibration samples, which keeps no ONNX files. */
-  public JobSpec(
-      Model model,
-      PoolChoice pool,
-      Search search,
-      Shapes shapes,
-      List<Pair> pairs,
-      Accuracy accuracy,
-      Timing timing,
-      BuilderOptions builder,
-      long seed,
-      int buildTimeOutSeconds,
-      boolean keepAllEngines) {
-    this(
-        model,
-        pool,
-        search,
-        shapes,
-        pairs,
-        accuracy,
-        timing,
-        builder,
-        seed,
-        buildTimeOutSeconds,
-        keepAllEngines,
-        List.of(),
-        false);
-  }
-
   /** The same job for another pool or accuracy. */
   public JobSpec with(PoolChoice otherPool, Accuracy otherAccuracy) {
     return new JobSpec(

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.Map;
 
 /** The knobs that no library lists for us. */
 public final class KnobCatalog {
@@ -124,5 +125,10 @@ public final class KnobCatalog {
       case BUILDER_WORKSPACE_MB -> new Range(0, Integer.MAX_VALUE);
       default -> new Range(Integer.MIN_VALUE, Integer.MAX_VALUE);
     };
+  }
+
+  /** Whether a build with these knobs leaves the timing cache aside. */
+  public static boolean timesTacticsAfresh(Map<String, String> knobs) {
+    return !knobs.getOrDefault(BUILDER_FRESH_TACTICS, "0").equals("0");
   }
 }

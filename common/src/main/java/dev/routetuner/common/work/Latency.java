@@ -1,6 +1,7 @@
 package dev.routetuner.common.work;
 
 import dev.routetuner.common.request.Statistic;
+import java.util.List;
 
 /** The times of one loaded engine's iterations. */
 public record Latency(
@@ -25,5 +26,11 @@ public record Latency(
   /** The figure by which the job ranks engines. */
   public double ms() {
     return rankedBy == Statistic.P99 ? p99Ms : medianMs;
+  }
+
+  /** The median of the times of several loads, of which there is at least one. */
+  public static double medianOf(List<Latency> loads) {
+    double[] sorted = loads.stream().mapToDouble(Latency::ms).sorted().toArray();
+    return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
   }
 }

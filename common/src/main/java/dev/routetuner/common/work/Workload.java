@@ -24,29 +24,17 @@ public record Workload(
     List<List<Tensor>> calibration,
     boolean keepOnnx) {
 
-  /** A workload with no calibration samples, which keeps no ONNX files. */
-  public Workload(
-      Model model,
-      List<Profile> profiles,
-      List<Pair> pairs,
-      List<Tensor> timedInputs,
-      Accuracy accuracy,
-      BuilderOptions builder,
-      int buildTimeOutSeconds) {
-    this(
+  public Workload withAccuracy(Accuracy other) {
+    return new Workload(
         model,
         profiles,
         pairs,
         timedInputs,
-        accuracy,
+        other,
         builder,
         buildTimeOutSeconds,
-        List.of(),
-        false);
-  }
-
-  public Workload withAccuracy(Accuracy other) {
-    return new Workload(model, profiles, pairs, timedInputs, other, builder, buildTimeOutSeconds);
+        calibration,
+        keepOnnx);
   }
 
   public Workload withPairs(List<Pair> others) {

@@ -96,6 +96,8 @@ class AvroMapperTest {
                     BuilderOptions.NONE,
                     0,
                     3600,
+                    false,
+                    List.of(),
                     false)));
   }
 

@@ -11,6 +11,7 @@ import dev.routetuner.common.result.Results;
 import dev.routetuner.common.testing.TestJobs;
 import dev.routetuner.common.work.Verdict;
 import dev.routetuner.common.work.Verdict.Judgement;
+import dev.routetuner.common.work.Workload;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -72,6 +73,27 @@ class ImplicitLimitTest {
     assertThat(Results.of(state).accuracy().threshold()).isEqualTo(limit);
     assertThat(Results.of(state).accuracy().summary()).contains("implicit");
     assertThat(Results.of(state).warnings()).hasSize(warnings);
+  }
+
+  @Test
+  void wideningKeepsTheRestOfTheWorkload() {
+    Workload plain = TestJobs.workload(AUTO);
+    Workload workload =
+        new Workload(
+            plain.model(),
+            plain.profiles(),
+            plain.pairs(),
+            plain.timedInputs(),
+            plain.accuracy(),
+            plain.builder(),
+            60,
+            List.of(List.of()),
+            true);
+
+    assertThat(workload.withAccuracy(ImplicitLimit.beside(1e-3, workload.accuracy())))
+        .usingRecursiveComparison()
+        .ignoringFields("accuracy")
+        .isEqualTo(workload);
   }
 
   @Test

@@ -59,6 +59,8 @@ public final class TestJobs {
         BuilderOptions.NONE,
         0,
         60,
+        false,
+        List.of(),
         false);
   }
 
@@ -70,7 +72,9 @@ public final class TestJobs {
         List.of(),
         spec.accuracy(),
         spec.builder(),
-        spec.buildTimeOutSeconds());
+        spec.buildTimeOutSeconds(),
+        List.of(),
+        false);
   }
 
   public static Built built(String fingerprint) {

@@ -40,6 +40,7 @@ sealed interface Answer {
               runFinal.entrants().stream()
                   .map(entrant -> new Fact.FinalistTimes(entrant.candidateId(), List.of(), failure))
                   .toList(),
+              List.of(),
               List.of()));
     }
     return work.task() instanceof Task.Build

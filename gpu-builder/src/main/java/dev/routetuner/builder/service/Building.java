@@ -81,7 +81,9 @@ final class Building {
       PrecisionChoice precision = new PrecisionChoice(knobs);
       knobs.keySet().removeIf(PrecisionKnobs::isPrecision);
       Calibration ranges = precision.needsCalibration() ? calibrating.of(work) : Calibration.NONE;
-      try (Crew.Place place = timesTacticsAfresh(knobs) ? crew.exclusive() : crew.shared();
+      // Timing tactics afresh is one long measurement, which other builds would disturb.
+      try (Crew.Place place =
+              KnobCatalog.timesTacticsAfresh(knobs) ? crew.exclusive() : crew.shared();
           LocalModels.Lease model = models.lease(work);
           Scratch.Folder folder = scratch.newFolder("build")) {
         Path rewritten =
@@ -115,11 +117,6 @@ final class Building {
         .timer("routetuner.build.duration", "outcome", label)
         .record(workerNanos.get(), TimeUnit.NANOSECONDS);
     return outcome;
-  }
-
-  /** Such a build is one long measurement, which other builds would disturb. */
-  private static boolean timesTacticsAfresh(Map<String, String> knobs) {
-    return !knobs.getOrDefault(KnobCatalog.BUILDER_FRESH_TACTICS, "0").equals("0");
   }
 
   /** Anyone can write to the topic, and a knob may end up in a worker's environment. */

@@ -66,8 +66,7 @@ final class Build {
       if (options.versionCompatible()) {
         embedPlugins(network, config, plugins);
       }
-      boolean afresh =
-          !order.knobs().getOrDefault(KnobCatalog.BUILDER_FRESH_TACTICS, "0").equals("0");
+      boolean afresh = KnobCatalog.timesTacticsAfresh(order.knobs());
       TimingCacheFile.Attached cache =
           afresh ? timingCache.attachEmpty(config, scope) : timingCache.attach(config, scope);
       RouteCompiler.Plan plan = compiler.compile(network.definition(), config, route, scope);

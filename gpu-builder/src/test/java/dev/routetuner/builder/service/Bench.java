@@ -89,7 +89,9 @@ final class Bench implements AutoCloseable {
         List.of(x(1)),
         UNCHECKED,
         BuilderOptions.NONE,
-        buildTimeOutSeconds);
+        buildTimeOutSeconds,
+        List.of(),
+        false);
   }
 
   Answer answer(WorkItem work, int delivery) throws InterruptedException {

@@ -57,7 +57,7 @@ public final class Doctor {
         System.getProperty("os.arch"),
         data.root());
     boolean anyUsable = false;
-    for (String backend : List.of(PoolChoice.TENSORRT, PoolChoice.ONNXRUNTIME)) {
+    for (String backend : PoolChoice.BACKENDS) {
       anyUsable |= examine(backend, Backends.plain(tensorrtHome, data), out);
     }
     return anyUsable ? ExitCode.OK : ExitCode.MACHINE;

@@ -46,7 +46,11 @@ public final class LocalPipeline {
     }
     MeterRegistry noMeters = new CompositeMeterRegistry();
     parts.add(
-        ExpanderService.start(cluster, store, new ExpanderService.Config(1, false), noMeters));
+        ExpanderService.start(
+            cluster,
+            store,
+            new ExpanderService.Config(1, false, Validators::checkBuiltIns),
+            noMeters));
     parts.add(SelectorService.start(cluster, store, scratch.resolve("streams"), false, noMeters));
     parts.add(
         ValidatorService.start(

@@ -56,7 +56,7 @@ public final class CheckCommand {
 
   private int check() throws IOException {
     String backend = receipt.machine().backend();
-    if (!List.of(PoolChoice.TENSORRT, PoolChoice.ONNXRUNTIME).contains(backend)) {
+    if (!PoolChoice.BACKENDS.contains(backend)) {
       throw new BadRequestException(
           "The receipt's back end '%s' needs a later routetuner."
               .formatted(Finding.printable(backend)));

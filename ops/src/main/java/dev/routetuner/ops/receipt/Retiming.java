@@ -28,7 +28,7 @@ final class Retiming {
   static Finding compare(
       @Nullable Double recordedMs, List<Latency> loads, @Nullable Double maxSlowdown) {
     double[] ms = loads.stream().mapToDouble(Latency::ms).sorted().toArray();
-    double median = (ms[(ms.length - 1) / 2] + ms[ms.length / 2]) / 2;
+    double median = Latency.medianOf(loads);
     String now =
         String.format(
             Locale.ROOT,

@@ -96,7 +96,10 @@ final class Revalidation {
       List<List<Tensor>> outputs = run(workers, engine, receipt.runSettings(), inputs, scope);
       Built built =
           new Built(
-              new Engine(receipt.engine().content(), receipt.runSettings(), "", null), outputs, 0);
+              new Engine(receipt.engine().content(), receipt.runSettings(), "", null),
+              outputs,
+              0,
+              null);
       report.accept(
           accuracy.checked()
               ? judge(new BuildReport(JOB, CANDIDATE, accuracy, pairs, built), built, validators)

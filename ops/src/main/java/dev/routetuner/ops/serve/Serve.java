@@ -159,7 +159,10 @@ public final class Serve {
       ExpanderService expander =
           parts.add(
               ExpanderService.start(
-                  cluster, store, new ExpanderService.Config(flags.maxJobs, true), meters));
+                  cluster,
+                  store,
+                  new ExpanderService.Config(flags.maxJobs, true, Validators::checkBuiltIns),
+                  meters));
       watch(Service.ROUTE_EXPANDER, expander::healthy);
     }
     if (services.contains(Service.SELECTOR)) {

@@ -158,10 +158,11 @@ final class ServeFlags {
     requireRange("--drainTimeOut", drainTimeOut, 0, 604_800);
     requireRange("--validatorTimeOut", validatorTimeOut, 1, 604_800);
     requireRange("--maxWorkers", requireNonNullElse(maxWorkers, 1), 1, 1024);
-    List<String> backends = List.of(PoolChoice.TENSORRT, PoolChoice.ONNXRUNTIME);
-    if (!backends.contains(backend)) {
+
+    if (!PoolChoice.BACKENDS.contains(backend)) {
       throw new BadRequestException(
-          "Unknown --backend '%s'. %s".formatted(backend, Errors.suggest(backend, backends)));
+          "Unknown --backend '%s'. %s"
+              .formatted(backend, Errors.suggest(backend, PoolChoice.BACKENDS)));
     }
   }
 

@@ -3,6 +3,7 @@ package dev.routetuner.ops.tune;
 import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.artifact.SafeFiles;
 import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.error.Errors;
 import dev.routetuner.common.error.MachineException;
 import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.job.JobState;
@@ -46,9 +47,7 @@ final class Delivery {
     }
     if (state.stage() == JobStatus.Stage.FAILED) {
       throw new MachineException(
-          "The job failed: "
-              + result.message()
-              + "."
+          Errors.sentence("The job failed: " + result.message())
               + (job.options().cluster() == null ? job.hint() : ""));
     }
     if (!state.stage().ended()) {

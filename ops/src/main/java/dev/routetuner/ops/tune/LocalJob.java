@@ -12,12 +12,11 @@ import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.job.JobState;
 import dev.routetuner.common.kafka.Cluster;
 import dev.routetuner.common.kafka.Topics;
-import dev.routetuner.common.onnx.ModelFiles;
-import dev.routetuner.common.onnx.ModelSignature;
 import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.request.Request;
 import dev.routetuner.common.result.JobResult;
 import dev.routetuner.expander.drive.Retention;
+import dev.routetuner.expander.workload.Resolution;
 import dev.routetuner.expander.workload.WorkloadResolver;
 import dev.routetuner.ops.command.StopSignal;
 import dev.routetuner.ops.display.Terminal;
@@ -83,11 +82,9 @@ final class LocalJob {
     validators.check(options.accuracy());
     JobSpec spec = RequestFiles.store(options, store);
     // The expander checks this too, but a mistake should not have to wait for a broker.
-    Validators.checkOutputs(
-        WorkloadResolver.resolve(spec, store).workload(),
-        ModelFiles.signature(spec.model(), store).outputs().stream()
-            .map(ModelSignature.Port::name)
-            .toList());
+    Resolution resolution = WorkloadResolver.resolve(spec, store);
+    Validators.checkBuiltIns(resolution.workload(), resolution.outputs());
+
     try (StopSignal stop = new StopSignal(SAVING_TIME);
         Parts parts = new Parts()) {
       parts.add(lock());

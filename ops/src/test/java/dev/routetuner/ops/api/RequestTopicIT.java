@@ -106,6 +106,10 @@ class RequestTopicIT {
         .hasSize(1);
   }
 
+  private static List<Map<String, Object>> topK(String parameter, String value) {
+    return List.of(Map.of("name", "top-k", "parameters", Map.of(parameter, value)));
+  }
+
   static Stream<Arguments> badRequests() {
     Map<String, Object> file = Map.of("digest", "0".repeat(64), "size", 1L);
     Map<String, Object> validator = Map.of("name", "/bin/true", "parameters", Map.of());
@@ -113,6 +117,8 @@ class RequestTopicIT {
         Arguments.of("search.expression", "-thread=[1|2]", "there is no knob -thread."),
         Arguments.of("search.expression", "-threads=/lib/x.so", "write each value as"),
         Arguments.of("accuracy.validators", List.of(validator), "No validator named '/bin/true'"),
+        Arguments.of("accuracy.validators", topK("k", "many"), "refuses its parameters"),
+        Arguments.of("accuracy.validators", topK("output", "logits"), "The choices are y."),
         Arguments.of("model.file", file, "is not in the store"),
         Arguments.of("model.file.digest", "../../serving", "SHA-256 digest of 64"),
         Arguments.of("model.file.size", Long.MAX_VALUE, "is corrupt"),

@@ -60,6 +60,8 @@ record Subject(
             plain.builder(),
             0,
             60,
+            false,
+            List.of(),
             false);
     Workload workload = WorkloadResolver.resolve(spec, store).workload();
     List<TensorFile> inputs = new ArrayList<>();

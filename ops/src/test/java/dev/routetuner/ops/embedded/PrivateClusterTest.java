@@ -126,9 +126,9 @@ class PrivateClusterTest {
     List<JobEvent> all = new ArrayList<>();
     List<JobEvent> news = new ArrayList<>();
     try (Reader whole = cluster.reader().follow(Topics.JOB_LOG, r -> all.add(r.value()));
-        Reader late = cluster.reader().followFromEnd(Topics.JOB_LOG, r -> news.add(r.value()))) {
+        Reader late = cluster.reader().follow(Topics.JOB_LOG, "new", r -> news.add(r.value()))) {
       assertThat(whole.caughtUp()).isFalse();
-      assertThat(late.caughtUp()).isTrue();
+
       whole.catchUp();
       assertThat(all).containsExactlyInAnyOrderElementsOf(old);
 
@@ -196,6 +196,8 @@ class PrivateClusterTest {
             BuilderOptions.NONE,
             0,
             1,
+            false,
+            List.of(),
             false));
   }
 

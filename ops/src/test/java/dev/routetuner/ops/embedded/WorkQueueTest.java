@@ -20,6 +20,7 @@ import dev.routetuner.common.kafka.WorkQueue;
 import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.common.request.BuilderOptions;
 import dev.routetuner.common.request.Model;
+import dev.routetuner.common.testing.Ports;
 import dev.routetuner.common.work.Task;
 import dev.routetuner.common.work.WorkItem;
 import dev.routetuner.common.work.Workload;
@@ -45,10 +46,11 @@ import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Work queues on a served cluster whose locks last two seconds. */
+/** Work queues on a served cluster whose locks last five seconds. */
 @Timeout(90)
 class WorkQueueTest {
-  private static final Duration LOCK = Duration.ofSeconds(2);
+  private static final Duration LOCK = Duration.ofSeconds(5);
+  private static final Duration PAST_LOCK = LOCK.plusSeconds(2);
 
   @TempDir static Path folder;
   private static EmbeddedCluster.Options options;
@@ -65,12 +67,16 @@ class WorkQueueTest {
     String lock = Long.toString(LOCK.toMillis());
     String host = Listeners.LOOPBACK;
     options =
-        EmbeddedCluster.Options.served(
-                folder, host, Listeners.requireFree(host, 0), Listeners.requireFree(host, 0))
+        EmbeddedCluster.Options.served(folder, host, Ports.free(), Ports.free())
             .withBrokerSettings(
                 Map.of(
-                    "group.share.record.lock.duration.ms", lock,
-                    "group.share.min.record.lock.duration.ms", lock));
+                    // A broker that is fenced on a busy machine would drop every lock.
+                    "broker.session.timeout.ms",
+                    "600000",
+                    "group.share.record.lock.duration.ms",
+                    lock,
+                    "group.share.min.record.lock.duration.ms",
+                    lock));
     embedded = EmbeddedCluster.start(options);
     cluster = Cluster.connect(embedded.address());
     cluster.ensureTopics();
@@ -127,7 +133,9 @@ class WorkQueueTest {
             List.of(),
             new Accuracy("l0", null, 0, 0, false, List.of()),
             BuilderOptions.NONE,
-            1);
+            1,
+            List.of(),
+            false);
     WorkItem item = new WorkItem("job", id, workload, new Task.Build(""));
     cluster.sendAndWait(topic, item.key(), item);
   }
@@ -165,7 +173,7 @@ class WorkQueueTest {
       assertThat(deliveries.poll(20, TimeUnit.SECONDS)).matches("quick\\d+#1");
     }
 
-    assertThat(deliveries.poll(3 * LOCK.toMillis(), TimeUnit.MILLISECONDS)).isNull();
+    assertThat(deliveries.poll(PAST_LOCK.toMillis(), TimeUnit.MILLISECONDS)).isNull();
     finish.countDown();
     awaitBacklog(0);
     assertThat(deliveries).isEmpty();
@@ -191,10 +199,7 @@ class WorkQueueTest {
 
     // A second member is handed what was given back, and would be whatever lost its lock.
     queues.add(cluster.workQueue(topic, 4, handler));
-    await()
-        .atMost(Duration.ofSeconds(30))
-        .during(LOCK.multipliedBy(2))
-        .until(() -> deliveries.size() == 6);
+    await().atMost(Duration.ofSeconds(30)).during(PAST_LOCK).until(() -> deliveries.size() == 6);
     finish.countDown();
     awaitBacklog(0);
     assertThat(deliveries)

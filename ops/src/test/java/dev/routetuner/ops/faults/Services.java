@@ -44,7 +44,11 @@ final class Services implements AutoCloseable {
     cluster.ensureTopics();
     MeterRegistry meters = new SimpleMeterRegistry();
     parts.add(
-        ExpanderService.start(cluster, store, new ExpanderService.Config(1000, true), meters));
+        ExpanderService.start(
+            cluster,
+            store,
+            new ExpanderService.Config(1000, true, Validators::checkBuiltIns),
+            meters));
     parts.add(SelectorService.start(cluster, store, folder.resolve("streams"), true, meters));
     parts.add(
         ValidatorService.start(

@@ -163,6 +163,8 @@ public final class ThroughputBenchmark {
         BuilderOptions.NONE,
         0,
         600,
+        false,
+        List.of(),
         false);
   }
 

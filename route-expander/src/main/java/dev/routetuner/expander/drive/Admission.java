@@ -47,11 +47,11 @@ public final class Admission {
    */
   static @Nullable PoolOffer choosePool(JobSpec spec, Directory directory) {
     PoolChoice choice = spec.pool();
-    List<String> backends = List.of(PoolChoice.TENSORRT, PoolChoice.ONNXRUNTIME);
-    if (!backends.contains(choice.backend())) {
+
+    if (!PoolChoice.BACKENDS.contains(choice.backend())) {
       throw new BadRequestException(
           "Unknown back end '%s'. %s"
-              .formatted(choice.backend(), Errors.suggest(choice.backend(), backends)));
+              .formatted(choice.backend(), Errors.suggest(choice.backend(), PoolChoice.BACKENDS)));
     }
     if (directory.slots(null) == 0) {
       return null;

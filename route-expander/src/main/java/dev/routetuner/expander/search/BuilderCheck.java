@@ -30,7 +30,7 @@ public final class BuilderCheck {
 
   /** Refuses a value that TensorRT does not have, and any option on another back end. */
   public static void check(BuilderOptions options, String backend) {
-    oneOf("--backend", backend, List.of(PoolChoice.TENSORRT, PoolChoice.ONNXRUNTIME));
+    oneOf("--backend", backend, PoolChoice.BACKENDS);
     List<String> flags = flagsOf(options);
     if (!backend.equals(PoolChoice.TENSORRT) && !flags.isEmpty()) {
       throw tensorRtOnly(flags, backend);

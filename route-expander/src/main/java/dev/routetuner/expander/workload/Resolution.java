@@ -8,12 +8,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * A sound request's workload, with what the result says about it.
  *
+ * @param outputs the names of the model's outputs
  * @param oracle where references come from, in words; null if accuracy is not checked
  * @param timedInput what engines are timed on, in words
  * @param precisionNodes as {@code Fact.Accepted} has them
  */
 public record Resolution(
     Workload workload,
+    List<String> outputs,
     @Nullable String oracle,
     String timedInput,
     List<String> warnings,

@@ -105,6 +105,7 @@ public final class WorkloadResolver {
             : "pair " + timedPair;
     return new Resolution(
         workload,
+        model.outputs().stream().map(Port::name).toList(),
         oracle(pairs),
         source + ": " + Words.shapes(plan.timed()),
         warnings(workload, wanted),

@@ -33,7 +33,8 @@ class JobMetricsTest {
         };
     Admission admission =
         new Admission(
-            spec -> new Resolution(TestJobs.workload(spec), null, "", List.of(), Map.of()),
+            spec ->
+                new Resolution(TestJobs.workload(spec), List.of(), null, "", List.of(), Map.of()),
             Runnable::run);
     jobs = new Jobs(new Directory(), admission, nowhere, new FolderStore(folder), false, meters);
   }

@@ -137,7 +137,7 @@ final class Simulation implements Outbox {
     read = 0;
     Admission admission =
         new Admission(
-            spec -> new Resolution(workload(spec), null, "pair 0", List.of(), Map.of()),
+            spec -> new Resolution(workload(spec), List.of(), null, "pair 0", List.of(), Map.of()),
             Runnable::run);
     return new Jobs(
         directory, admission, this, new RemovalsOnly(removed), true, new SimpleMeterRegistry());

@@ -103,6 +103,8 @@ class AutoSpaceTest {
             level2,
             0,
             60,
+            false,
+            List.of(),
             false);
 
     assertThat(changes(spec, TestJobs.POOL, TENSORRT, Set.of()))
