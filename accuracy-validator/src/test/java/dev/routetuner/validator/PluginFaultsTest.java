@@ -27,8 +27,10 @@ class PluginFaultsTest {
   private Builds builds;
 
   @BeforeEach
-  void makeStore(@TempDir Path folder) {
+  void makeStore(@TempDir Path folder) throws Exception {
     builds = new Builds(folder);
+    // Classes are loaded now, and not within a test's short time-out.
+    builds.judge(named("l1:threshold=1"), exact());
   }
 
   private String errorOf(Fake.Body body) throws Exception {

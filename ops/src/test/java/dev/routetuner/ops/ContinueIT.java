@@ -30,7 +30,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Jobs that stop early, in each of the ways that they can, and go on. */
 class ContinueIT {
   private static final String SLOW =
-      TuneIT.MLP.replace("--duration=0", "--duration=0.4")
+      TuneIT.slowed(400)
           + TuneIT.CHECKED
           + " --jobId=job --tuningSearch=full --tuneBuildRouteFile=routes.txt";
   private static final String[] CONTINUE = line("--continue --tuningCacheFile=c.jsonl");

@@ -3,6 +3,7 @@ package dev.routetuner.ops;
 import static dev.routetuner.ops.testing.Product.line;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
+import static org.awaitility.Awaitility.await;
 
 import ai.onnxruntime.OnnxTensor;
 import ai.onnxruntime.OrtEnvironment;
@@ -17,6 +18,7 @@ import dev.routetuner.ops.testing.Product;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -125,18 +127,17 @@ class TuneIT {
         product
             .start(
                 line(
-                    MLP.replace("--duration=0", "--duration=1.5")
-                        + " --maxWorkers=1 --tuningSearch=mixed",
+                    slowed(2500) + " --maxWorkers=1 --tuningSearch=mixed",
                     "--tuneBuildRoutes=-arena=[on|off] -threads=[1]"))
             .awaitErr("[1/3]")) {
-      // A worker that is killed between two pieces of work costs nothing, so there is a second try.
-      for (int route = 2;
-          route <= 3 && !Files.readString(running.err()).contains("crashed");
-          route++) {
-        Thread.sleep(700);
-        running.process().children().forEach(ProcessHandle::destroyForcibly);
-        running.awaitErr("[" + route + "/3]");
-      }
+      // Only a timing keeps the worker this busy, and a kill between two routes would cost none.
+      ProcessHandle worker = running.process().children().findFirst().orElseThrow();
+      Duration timing = cpuTime(worker).plusMillis(400);
+      await()
+          .atMost(Duration.ofMinutes(1))
+          .pollInterval(Duration.ofMillis(10))
+          .until(() -> cpuTime(worker).compareTo(timing) > 0);
+      worker.destroyForcibly();
       run = running.end().assertExit(0);
     }
 
@@ -215,5 +216,16 @@ class TuneIT {
     assertThat(run.err()).contains("NoSuchOp", "--loadRefOutputs");
     assertThat(List.of("c.jsonl", "r.json", "m.plan"))
         .allSatisfy(name -> assertThat(product.file(name)).doesNotExist());
+  }
+
+  /**
+   * {@link #MLP} with a least time for each route. A clear loser's --duration would be cut short.
+   */
+  static String slowed(int ms) {
+    return MLP.replace("--warmUp=0", "--warmUp=" + ms);
+  }
+
+  private static Duration cpuTime(ProcessHandle process) {
+    return process.info().totalCpuDuration().orElseThrow();
   }
 }

@@ -22,8 +22,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterEach;
@@ -76,9 +74,13 @@ class DeviceLockTest {
       return new Waiter(thread, result);
     }
 
-    Waiter waits() {
+    boolean isKeptOut() {
       await().until(() -> result.isDone() || thread.getState() == Thread.State.TIMED_WAITING);
-      assertThat(result).isNotDone();
+      return !result.isDone();
+    }
+
+    Waiter waits() {
+      assertThat(isKeptOut()).isTrue();
       return this;
     }
 
@@ -143,15 +145,10 @@ class DeviceLockTest {
   void aMeasurementThatWaitsInAnotherProcessKeepsNewSharersOut() throws Exception {
     Held first = lock.shared();
     Other measurement = other("exclusive");
-    Waiter late;
-    while (true) {
+    Waiter late = Waiter.on(lock::shared);
+    while (!late.isKeptOut()) {
+      late.result().get().close();
       late = Waiter.on(lock::shared);
-      try {
-        late.result().get(300, TimeUnit.MILLISECONDS).close();
-        Thread.sleep(20);
-      } catch (TimeoutException claimed) {
-        break;
-      }
     }
     measurement.waits();
     first.close();

@@ -6,8 +6,6 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.File;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -58,7 +56,7 @@ public record SeaweedFs(Process process, URI endpoint, S3Client client) implemen
                         + " -s3.config=users.json -s3.ip.bind=127.0.0.1 -s3.port.iceberg=0"
                         + " -s3.localSocket=s3.sock")
                     .split(" ", -1)));
-    Iterator<Integer> ports = freePorts(8).iterator();
+    Iterator<Integer> ports = Stream.generate(Ports::free).iterator();
     int s3Port = 0;
     for (String part : List.of("master", "volume", "filer", "s3")) {
       s3Port = ports.next();
@@ -94,16 +92,6 @@ public record SeaweedFs(Process process, URI endpoint, S3Client client) implemen
     } catch (IOException | RuntimeException | AssertionError e) {
       server.close();
       throw e;
-    }
-  }
-
-  /** Distinct loopback ports that were free a moment ago. */
-  public static List<Integer> freePorts(int count) throws IOException {
-    if (count == 0) {
-      return List.of();
-    }
-    try (ServerSocket held = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return Stream.concat(Stream.of(held.getLocalPort()), freePorts(count - 1).stream()).toList();
     }
   }
 

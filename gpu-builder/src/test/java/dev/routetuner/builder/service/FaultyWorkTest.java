@@ -93,11 +93,11 @@ class FaultyWorkTest {
 
   @Test
   void aHangingBuildTimesOutButWaitingForTheLockDoesNot() throws Exception {
-    Workload hasty = bench.workload(folder.resolve("m.onnx"), 1);
+    Workload hasty = bench.workload(folder.resolve("m.onnx"), 3);
     FutureTask<BuildOutcome> waiting = new FutureTask<>(() -> bench.build("wait", "c0", hasty, ""));
     try (DeviceLock.Held held = DeviceLock.of(launch.device()).exclusive()) {
       new Thread(waiting).start();
-      Thread.sleep(1100);
+      Thread.sleep(3100);
       assertThat(waiting).isNotDone();
     }
     assertThat(waiting.get()).isInstanceOf(Built.class);
@@ -117,7 +117,7 @@ class FaultyWorkTest {
 
   @Test
   void aBadEntrantCostsItselfAlone() throws Exception {
-    Workload hasty = bench.workload(folder.resolve("m.onnx"), 1);
+    Workload hasty = bench.workload(folder.resolve("m.onnx"), 3);
     List<Task.Entrant> entrants = new ArrayList<>();
     for (String act : List.of("abort", "hang", "refuse", "fine")) {
       entrants.add(bench.entrant("batch", act, workload, "-ms=4 -time=" + act));

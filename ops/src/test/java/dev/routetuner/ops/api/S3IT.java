@@ -59,8 +59,8 @@ class S3IT {
               "midway",
               model,
               Map.of(
-                  "timing.durationSeconds",
-                  1.0,
+                  "timing.warmUpMs",
+                  4000.0,
                   "search.expression",
                   "-opt_level=[off|basic|extended|all]")));
       client.awaitStatus("midway", status -> status.planned() > 0);

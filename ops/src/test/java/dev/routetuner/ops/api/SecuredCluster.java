@@ -6,7 +6,7 @@ import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
 import dev.routetuner.common.kafka.Cluster;
 import dev.routetuner.common.registry.RegistryClient;
-import dev.routetuner.common.testing.SeaweedFs;
+import dev.routetuner.common.testing.Ports;
 import dev.routetuner.common.testing.SharedData;
 import dev.routetuner.ops.embedded.EmbeddedCluster;
 import dev.routetuner.ops.embedded.Listeners;
@@ -52,7 +52,7 @@ record SecuredCluster(Path folder, EmbeddedCluster cluster, HttpsServer https, i
         HttpsServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     https.setHttpsConfigurator(new HttpsConfigurator(makeCertificate(keys)));
     https.start();
-    List<Integer> ports = SeaweedFs.freePorts(3);
+    List<Integer> ports = List.of(Ports.free(), Ports.free(), Ports.free());
     String listeners =
         "CLIENT://127.0.0.1:%d,SECURE://127.0.0.1:%d".formatted(ports.get(0), ports.get(1));
     Map<String, String> settings = new HashMap<>();

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.job.JobEvent;
@@ -17,11 +18,14 @@ import dev.routetuner.ops.testing.Product;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Base64;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -83,15 +87,13 @@ class SecurityIT {
     assertThat(product.lines("c.jsonl").get(0).get("command_line").asText()).contains(config);
     assertThat(served.running().err()).content().contains("sasl.jaas.config = [hidden]");
     assertThat(served.running().err()).content().doesNotContain("AuthorizationException");
-    try (Stream<Path> files = Files.walk(product.folder())) {
-      for (Path file : files.filter(Files::isRegularFile).toList()) {
-        try {
-          assertNoSecret(file.toString(), Files.readString(file, ISO_8859_1));
-        } catch (NoSuchFileException removedMeanwhile) {
-          // The service is still tidying up.
-        }
-      }
-    }
+    // The service may still be removing files, and then the walk starts again.
+    await()
+        .atMost(Duration.ofMinutes(1))
+        .ignoreExceptionsMatching(
+            e -> e instanceof NoSuchFileException || e instanceof UncheckedIOException)
+        .until(SecurityIT::storedFiles, files -> !files.isEmpty())
+        .forEach(SecurityIT::assertNoSecret);
   }
 
   @ParameterizedTest
@@ -179,5 +181,15 @@ class SecurityIT {
         new Terminal(new PrintStream(out, true, UTF_8), new PrintStream(err, true, UTF_8), 0);
     int exitCode = Main.run(List.of(line(flags, more)), terminal);
     return new Product.Ended(exitCode, out.toString(UTF_8), err.toString(UTF_8));
+  }
+
+  private static Map<String, String> storedFiles() throws IOException {
+    Map<String, String> contents = new HashMap<>();
+    try (Stream<Path> files = Files.walk(product.folder())) {
+      for (Path file : files.filter(Files::isRegularFile).toList()) {
+        contents.put(file.toString(), Files.readString(file, ISO_8859_1));
+      }
+    }
+    return contents;
   }
 }

@@ -26,7 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Jobs on a real broker while builders come and go, builds stall and stored files rot. */
 class BuilderFaultsTest {
-  private static final Duration LOCK = Duration.ofSeconds(2);
+  private static final Duration LOCK = Duration.ofSeconds(5);
 
   @TempDir static Path folder;
   private static Services services;
@@ -100,7 +100,7 @@ class BuilderFaultsTest {
     strings.awaitBuild(1, 1);
     builder(1);
 
-    Thread.sleep(LOCK.multipliedBy(4).toMillis());
+    Thread.sleep(LOCK.multipliedBy(2).toMillis());
     strings.awaitBuild(29, 1);
     strings.release(1);
 

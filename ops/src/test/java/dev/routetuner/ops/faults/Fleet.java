@@ -4,12 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.routetuner.common.device.DeviceLock;
 import dev.routetuner.common.kafka.ClusterAddress;
+import dev.routetuner.common.testing.Ports;
 import dev.routetuner.ops.pipeline.Parts;
 import dev.routetuner.ops.testing.Product;
 import java.io.File;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,8 +22,8 @@ final class Fleet implements AutoCloseable {
   final ClusterAddress address;
   private final Parts started = new Parts();
   private final Path folder;
-  private final int kafkaPort = freePort();
-  private final int httpPort = freePort();
+  private final int kafkaPort = Ports.free();
+  private final int httpPort = Ports.free();
 
   Fleet(Path folder) throws IOException {
     this.folder = folder;
@@ -33,12 +32,6 @@ final class Fleet implements AutoCloseable {
         new ClusterAddress(
             "127.0.0.1:" + kafkaPort, URI.create("http://127.0.0.1:" + httpPort), Map.of());
     Files.createDirectories(folder.resolve(Site.STORE));
-  }
-
-  static int freePort() throws IOException {
-    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    }
   }
 
   /** Starts {@code serve} with the broker and the registry, always at {@link #address}. */

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.routetuner.common.kafka.ClusterAddress;
 import dev.routetuner.common.kafka.Topics;
+import dev.routetuner.common.testing.Ports;
 import dev.routetuner.ops.pipeline.Parts;
 import dev.routetuner.ops.testing.Product;
 import java.io.OutputStream;
@@ -52,7 +53,7 @@ class ThreeBrokersIT {
       Fleet fleet = parts.add(new Fleet(folder));
       List<Integer> ports = new ArrayList<>();
       while (ports.size() < 6) {
-        int port = Fleet.freePort();
+        int port = Ports.free();
         if (!ports.contains(port)) {
           ports.add(port);
         }

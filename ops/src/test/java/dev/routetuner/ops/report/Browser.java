@@ -16,8 +16,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.regex.Pattern;
 
 /** Headless Chromium, through ChromeDriver's WebDriver protocol. */
@@ -124,7 +126,16 @@ final class Browser implements AutoCloseable {
 
   @Override
   public void close() {
-    driver.descendants().toList().forEach(ProcessHandle::destroyForcibly);
+    // A process that outlives the test would write into the profile while that is being removed.
+    Set<ProcessHandle> browser = new HashSet<>();
+    await()
+        .atMost(Duration.ofMinutes(1))
+        .until(
+            () -> {
+              driver.descendants().forEach(browser::add);
+              browser.forEach(ProcessHandle::destroyForcibly);
+              return browser.stream().allMatch(process -> process.info().command().isEmpty());
+            });
     driver.destroyForcibly().onExit().join();
   }
 }

@@ -6,11 +6,10 @@ import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.routetuner.common.testing.Ports;
 import dev.routetuner.common.testing.SharedData;
 import dev.routetuner.ops.testing.Tools;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.nio.file.Files;
@@ -33,10 +32,7 @@ record Prometheus(Process process, int port) implements AutoCloseable {
             scrape_configs: [{job_name: routetuner, static_configs: [{targets: ['%s']}]}]
             """
                 .formatted(FILES.resolve("alerts.yml"), String.join("', '", targets)));
-    int port;
-    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      port = free.getLocalPort();
-    }
+    int port = Ports.free();
     return new Prometheus(
         new ProcessBuilder(
                 program,

@@ -106,19 +106,11 @@ class ServeIT {
       assertThat(panels).isNotEmpty();
       assertThat(alerts).isNotEmpty();
       for (String query : Stream.concat(panels.stream(), alerts.stream()).toList()) {
-        JsonNode answer = prometheus.query(query);
-        List<MatchResult> selectors = SELECTOR.matcher(query).results().toList();
-        assertThat(selectors).as(query).isNotEmpty();
-        for (MatchResult selector : selectors) {
-          if (selector.group().startsWith("routetuner_gpu_")) {
-            assertThat(gpuMetrics()).contains("\n" + selector.group(1) + "{gpu=");
-          } else {
-            assertThat(prometheus.query(selector.group())).as(selector.group()).isNotEmpty();
-            assertThat(answer.isEmpty())
-                .as("a panel has data and an alert is quiet: %s", query)
-                .isEqualTo(alerts.contains(query));
-          }
-        }
+        // One scrape that times out empties the series until the next.
+        await()
+            .atMost(Duration.ofMinutes(1))
+            .pollDelay(Duration.ZERO)
+            .untilAsserted(() -> assertAnswers(prometheus, query, alerts.contains(query)));
       }
     }
   }
@@ -250,5 +242,22 @@ class ServeIT {
   /** Runs a client, with {@code @} for the test's folder. */
   private static Product.Ended run(String command) {
     return Tools.routetuner(line(command.replace("@", folder + "/")));
+  }
+
+  private static void assertAnswers(Prometheus prometheus, String query, boolean isAlert)
+      throws Exception {
+    JsonNode answer = prometheus.query(query);
+    List<MatchResult> selectors = SELECTOR.matcher(query).results().toList();
+    assertThat(selectors).as(query).isNotEmpty();
+    for (MatchResult selector : selectors) {
+      if (selector.group().startsWith("routetuner_gpu_")) {
+        assertThat(gpuMetrics()).contains("\n" + selector.group(1) + "{gpu=");
+      } else {
+        assertThat(prometheus.query(selector.group())).as(selector.group()).isNotEmpty();
+        assertThat(answer.isEmpty())
+            .as("a panel has data and an alert is quiet: %s", query)
+            .isEqualTo(isAlert);
+      }
+    }
   }
 }

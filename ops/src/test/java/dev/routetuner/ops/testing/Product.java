@@ -101,14 +101,16 @@ public record Product(Path home, Path folder) {
             .redirectError(logs.resolve("err").toFile());
     builder.environment().put("XDG_CACHE_HOME", folder.resolve("cache").toString());
     builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
-    if (System.getProperty("routetuner.lockFolder") != null) {
+    builder.environment().putAll(environment);
+    String locks = System.getProperty("routetuner.lockFolder");
+    if (locks != null) {
       builder
           .environment()
-          .put(
+          .merge(
               "ROUTETUNER_JAVA_OPTS",
-              "-Droutetuner.lockFolder=" + System.getProperty("routetuner.lockFolder"));
+              "-Droutetuner.lockFolder=" + locks,
+              (given, ours) -> ours + " " + given);
     }
-    builder.environment().putAll(environment);
     return new Running(builder.start(), logs.resolve("out"), logs.resolve("err"));
   }
 
