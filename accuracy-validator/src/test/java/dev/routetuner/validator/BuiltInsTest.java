@@ -119,7 +119,7 @@ class BuiltInsTest {
       delimiter = '|',
       textBlock =
           """
-          topk | No validator 'topk' is installed. The choices are l0, l1, l2, lInf, cos, per-output
+          topk | No validator 'topk' is installed. The choices are l0, l1, l2, lInf, cos, rel, per-output
           cos | Add a threshold, as in cos:threshold=1e-3.
           cos:threshold=NaN | threshold must be a number, not 'NaN'
           cos:threshold=-1 | threshold must be a finite number of 0 or more
@@ -144,7 +144,7 @@ class BuiltInsTest {
   void aBadLossOrThresholdIsRefusedUpFront() {
     assertThatThrownBy(() -> builds.validators.check(Builds.loss("l3", 1)))
         .isInstanceOf(BadRequestException.class)
-        .hasMessageContaining("There is no loss 'l3'. The choices are l0, l1, l2, lInf, cos.");
+        .hasMessageContaining("There is no loss 'l3'. The choices are l0, l1, l2, lInf, cos, rel.");
     assertThatThrownBy(() -> builds.validators.check(Builds.loss("l1", Double.NaN)))
         .isInstanceOf(BadRequestException.class)
         .hasMessageContaining("threshold");

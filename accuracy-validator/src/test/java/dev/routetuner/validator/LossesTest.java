@@ -25,9 +25,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class LossesTest {
-  private static final List<String> LOSSES = List.of("l0", "l1", "l2", "lInf", "cos");
+
   private Builds builds;
 
   @BeforeEach
@@ -44,7 +45,7 @@ class LossesTest {
   }
 
   private void allLossesGive(Judgement expected, Data output, Data reference) throws Exception {
-    for (String loss : LOSSES) {
+    for (String loss : Accuracy.ALGORITHMS) {
       assertThat(strictly(loss, output, reference).judgement()).as(loss).isEqualTo(expected);
     }
   }
@@ -56,7 +57,7 @@ class LossesTest {
     assertThat(lines).hasSize(30);
     for (String line : lines) {
       JsonNode row = json.readTree(line);
-      for (String loss : LOSSES) {
+      for (String loss : List.of("l0", "l1", "l2", "lInf", "cos")) {
         double atol = row.get("atol").asDouble();
         double rtol = row.get("rtol").asDouble();
         String flag = loss + ":threshold=1,atol=" + atol + ",rtol=" + rtol;
@@ -72,6 +73,28 @@ class LossesTest {
             .isEqualTo(verdict.checks().get(0).score());
       }
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(doubles = {1, 1e-300, 1e300})
+  void theRelativeErrorSeesScaleAtAnySize(double unit) throws Exception {
+    Data reference = Data.of("y", FP64, 3 * unit, 4 * unit);
+
+    assertThat(value("rel", Data.of("y", FP64, 6 * unit, 8 * unit), reference))
+        .isCloseTo(0.5, within(1e-15));
+    assertThat(value("rel", Data.of("y", FP64, 3 * unit, 3 * unit), reference))
+        .isCloseTo(0.2, within(1e-15));
+    assertThat(value("rel", reference, Data.fp32("y", 0, 0))).isEqualTo(1);
+  }
+
+  @Test
+  void theRelativeErrorKeepsEarlyBlocksWhenALaterOneIsLarger() throws Exception {
+    double[] values = new double[10_000];
+    values[9999] = 4;
+    Data output = Data.fp32("y", values);
+    values[0] = 3;
+
+    assertThat(value("rel", output, Data.fp32("y", values))).isCloseTo(0.6, within(1e-15));
   }
 
   @Test

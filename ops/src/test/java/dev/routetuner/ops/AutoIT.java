@@ -46,7 +46,7 @@ class AutoIT {
   void withoutALimitPrecisionStaysAndTheImplicitOneHolds() throws Exception {
     JobResult result = tune("");
 
-    assertThat(result.accuracy().threshold()).isEqualTo(ImplicitLimit.COSINE_LOSS);
+    assertThat(result.accuracy().threshold()).isEqualTo(ImplicitLimit.RELATIVE_ERROR);
     assertThat(result.candidates())
         .allMatch(row -> row.outcome().equals("valid") && !row.losses().isEmpty())
         .extracting(Row::route)

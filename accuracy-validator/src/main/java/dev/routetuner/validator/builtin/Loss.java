@@ -1,12 +1,13 @@
 package dev.routetuner.validator.builtin;
 
 import dev.routetuner.common.error.Errors;
+import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.validator.spi.TensorView;
 import java.util.List;
 
-/** One of trtexec's five losses, with the tolerances that {@code l0} uses. */
+/** A loss, with the tolerances that {@code l0} uses. */
 public final class Loss {
-  static final List<String> NAMES = List.of("l0", "l1", "l2", "lInf", "cos");
+  static final List<String> NAMES = Accuracy.ALGORITHMS;
   static final double DEFAULT_TOLERANCE = 1e-5;
 
   /** trtexec takes tensors whose norms have a smaller product to have no direction. */
@@ -51,6 +52,7 @@ public final class Loss {
           case "l1" -> sum(blocks, false) / size;
           case "l2" -> sum(blocks, true) / size;
           case "lInf" -> largest(blocks);
+          case "rel" -> relative(blocks);
           default -> {
             double plain = cosine(blocks, 1);
             yield Double.isNaN(plain)
@@ -96,6 +98,36 @@ public final class Loss {
       }
     }
     return largest;
+  }
+
+  /** The length of the difference over that of the longer tensor, which is at most 2. */
+  private static double relative(Differences blocks) {
+    double oo = 0;
+    double rr = 0;
+    double dd = 0;
+    // The sums are in units of the largest element so far, so they neither overflow nor vanish.
+    double unit = Double.MIN_VALUE;
+    while (blocks.next()) {
+      double largest = unit;
+      for (int i = 0; i < blocks.count; i++) {
+        largest =
+            Math.max(largest, Math.max(Math.abs(blocks.output[i]), Math.abs(blocks.reference[i])));
+      }
+      double shrink = (unit / largest) * (unit / largest);
+      oo *= shrink;
+      rr *= shrink;
+      dd *= shrink;
+      unit = largest;
+      for (int i = 0; i < blocks.count; i++) {
+        double o = blocks.output[i] / unit;
+        double r = blocks.reference[i] / unit;
+        double d = blocks.difference[i] / unit;
+        oo += o * o;
+        rr += r * r;
+        dd += d * d;
+      }
+    }
+    return Math.sqrt(dd / Math.max(oo, rr));
   }
 
   /** 1 − cosine similarity of the tensors times {@code scale}; NaN if their squares overflow. */

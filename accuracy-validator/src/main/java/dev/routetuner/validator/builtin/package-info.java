@@ -1,4 +1,4 @@
-/** The five losses and the other validators that are always installed. */
+/** The losses and the other validators that are always installed. */
 @NullMarked
 package dev.routetuner.validator.builtin;
 

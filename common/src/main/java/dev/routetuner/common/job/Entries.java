@@ -36,11 +36,14 @@ public final class Entries {
   /** An automatic search times many near-equal routes, and its favourite may not be the fastest. */
   static final int KEPT_BY_AUTO = 24;
 
+  /** Two timings of one engine can be this far apart. */
+  private static final double NEAR = 1.1;
+
   private static final Comparator<Entry> FASTEST =
-      Comparator.<Entry>comparingDouble(entry -> requireNonNull(entry.latency()).ms())
-          .thenComparingInt(Entry::order);
+      Comparator.comparingDouble(Entries::ms).thenComparingInt(Entry::order);
 
   private final boolean fingerprints;
+  private final boolean automatic;
   private final int kept;
   private final Map<String, Entry> byId = new LinkedHashMap<>();
   private final Set<Entry> unbuilt = new LinkedHashSet<>();
@@ -54,8 +57,9 @@ public final class Entries {
   private final List<Entry> outOfTheRunning = new ArrayList<>();
   private @Nullable Entry last;
 
-  Entries(boolean fingerprints, int kept) {
-    this.kept = kept;
+  Entries(boolean fingerprints, boolean automatic) {
+    this.automatic = automatic;
+    kept = automatic ? KEPT_BY_AUTO : KEPT;
     this.fingerprints = fingerprints;
   }
 
@@ -245,9 +249,27 @@ public final class Entries {
     fastest.add(entry);
     List<Entry> challengers = fastest.stream().filter(other -> !other.baseline()).toList();
     if (challengers.size() > kept) {
-      fastest.remove(challengers.get(kept));
-      outOfTheRunning.add(challengers.get(kept));
+      Entry spare = leastNeeded(challengers);
+      fastest.remove(spare);
+      outOfTheRunning.add(spare);
     }
+  }
+
+  /**
+   * The slowest engine. But an automatic search favours a short route, so where noise decides the
+   * order, it is the longest route of the slower half.
+   */
+  private Entry leastNeeded(List<Entry> challengers) {
+    Entry slowest = challengers.get(kept);
+    return automatic && ms(slowest) < NEAR * ms(challengers.get(kept / 2))
+        ? Collections.max(
+            challengers.subList(kept / 2, kept + 1),
+            Comparator.comparingLong(Entries::length).thenComparing(FASTEST))
+        : slowest;
+  }
+
+  private static double ms(Entry entry) {
+    return requireNonNull(entry.latency()).ms();
   }
 
   /** A later phase may list the default route again; it must not beat itself. */

@@ -19,6 +19,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,10 +31,11 @@ public final class JobState {
       new Failure(FailureKind.ABANDONED, "the builder's answer left it out");
 
   private final String jobId;
+  private final Map<String, Double> outputLimits = new TreeMap<>();
   private @Nullable JobSpec spec;
   private Fact.@Nullable Accepted accepted;
   private @Nullable Workload workload;
-  private Entries entries = new Entries(false, Entries.KEPT);
+  private Entries entries = new Entries(false, false);
   private boolean referencesOpen;
   private @Nullable Failure referenceFailure;
   private int phasesPlanned;
@@ -80,10 +82,7 @@ public final class JobState {
     if (spec == null) {
       if (fact instanceof Fact.Requested requested) {
         spec = requested.spec();
-        entries =
-            new Entries(
-                spec.search().fingerprints(),
-                spec.search().automatic() ? Entries.KEPT_BY_AUTO : Entries.KEPT);
+        entries = new Entries(spec.search().fingerprints(), spec.search().automatic());
       }
       return spec != null;
     }
@@ -166,22 +165,23 @@ public final class JobState {
   }
 
   /**
-   * Under the implicit limit the default route sets the standard: it passes whatever its loss, and
-   * the limit widens to suit it before any other route is built.
+   * Under the implicit limit the default route sets the standard for each output, so it passes
+   * whatever its loss. Validators get the widest of those limits, and the others are applied here.
    */
   private @Nullable Verdict verdictOn(Fact.Judged judged) {
     Verdict verdict = judged.verdict();
     Entry baseline = entries.baseline();
-    if (verdict == null
-        || !verdict.restsOnLosses()
-        || baseline == null
-        || !baseline.id().equals(judged.candidateId())
-        || !ImplicitLimit.appliesTo(requireNonNull(spec))) {
+    if (verdict == null || baseline == null || !ImplicitLimit.appliesTo(requireNonNull(spec))) {
       return verdict;
     }
-    double loss = Collections.max(verdict.losses().values());
-    workload = workload().withAccuracy(ImplicitLimit.beside(loss, workload().accuracy()));
-    return new Verdict(Verdict.Judgement.PASSED, "", verdict.losses(), verdict.checks());
+    if (baseline.id().equals(judged.candidateId()) && verdict.restsOnLosses()) {
+      verdict
+          .losses()
+          .forEach((output, loss) -> outputLimits.put(output, ImplicitLimit.beside(loss)));
+      double widest = Collections.max(outputLimits.values());
+      workload = workload().withAccuracy(ImplicitLimit.limit(workload().accuracy(), widest));
+    }
+    return verdict.under(output -> outputLimits.getOrDefault(output, ImplicitLimit.RELATIVE_ERROR));
   }
 
   private BuildOutcome capped(BuildOutcome outcome) {
@@ -279,6 +279,11 @@ public final class JobState {
   /** The workload of an accepted job, with the references computed so far. */
   public Workload workload() {
     return requireNonNull(workload);
+  }
+
+  /** Each output's implicit limit, once the default route has set them. */
+  public Map<String, Double> outputLimits() {
+    return Collections.unmodifiableMap(outputLimits);
   }
 
   public Entries entries() {

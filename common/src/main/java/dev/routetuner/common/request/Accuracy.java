@@ -16,6 +16,9 @@ public record Accuracy(
     double rtol,
     boolean allowMatchingNan,
     List<ValidatorChoice> validators) {
+  /** The losses: trtexec's five, and the relative error. */
+  public static final List<String> ALGORITHMS = List.of("l0", "l1", "l2", "lInf", "cos", "rel");
+
   /** An installed validator, picked by name. */
   public record ValidatorChoice(String name, Map<String, String> parameters) {}
 

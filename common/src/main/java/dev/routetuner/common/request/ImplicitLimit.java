@@ -10,8 +10,8 @@ import java.util.List;
  * such a search sets knobs that the user never named.
  */
 public final class ImplicitLimit {
-  /** The cosine loss of outputs that are off by 0.45%, about ten times TF32's rounding. */
-  public static final double COSINE_LOSS = 1e-5;
+  /** About ten times TF32's rounding. Unlike a cosine loss, it sees a change of scale. */
+  public static final double RELATIVE_ERROR = 5e-3;
 
   /** How many times the default route's own loss another route may have. */
   private static final int SLACK = 2;
@@ -25,21 +25,22 @@ public final class ImplicitLimit {
   /** {@code spec} with the limit, if it applies. The limit buys no lower precision. */
   public static JobSpec impose(JobSpec spec) {
     return appliesTo(spec)
-        ? spec.with(spec.pool(), limit(spec.accuracy(), COSINE_LOSS))
+        ? spec.with(spec.pool(), limit(spec.accuracy(), RELATIVE_ERROR))
             .with(spec.search().keepingPrecision())
         : spec;
   }
 
-  /** The limit once the default route's loss is known, which in an fp16 model is larger. */
-  public static Accuracy beside(double defaultLoss, Accuracy accuracy) {
+  /** An output's limit, given the default route's loss on it, which in an fp16 model is larger. */
+  public static double beside(double defaultLoss) {
     double rounded =
         BigDecimal.valueOf(SLACK * defaultLoss)
             .round(new MathContext(2, RoundingMode.UP))
             .doubleValue();
-    return limit(accuracy, Math.max(COSINE_LOSS, rounded));
+    return Math.max(RELATIVE_ERROR, rounded);
   }
 
-  private static Accuracy limit(Accuracy given, double loss) {
-    return new Accuracy("cos", loss, given.atol(), given.rtol(), true, List.of());
+  /** {@code given} with a limit on the relative error. */
+  public static Accuracy limit(Accuracy given, double loss) {
+    return new Accuracy("rel", loss, given.atol(), given.rtol(), true, List.of());
   }
 }

@@ -1,5 +1,7 @@
 package dev.routetuner.common.result;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.job.Entry;
 import dev.routetuner.common.job.Fact;
@@ -7,23 +9,20 @@ import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.job.JobState;
 import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.common.request.ImplicitLimit;
-import dev.routetuner.common.work.Verdict;
-import dev.routetuner.common.work.Verdict.Judgement;
-import java.util.Collections;
+import dev.routetuner.common.request.JobSpec;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
 
 /** A job's log as it would read under another accuracy threshold, from the recorded losses. */
 public final class Rejudging {
   private Rejudging() {}
 
   /**
-   * The state under {@code threshold}. The final is kept only if the fastest engine that now passes
-   * took part in it; otherwise that engine wins unconfirmed.
+   * The state under {@code threshold}. If the final cannot speak for it, the fastest engine that
+   * now passes wins unconfirmed.
    */
   public static JobState under(double threshold, String jobId, List<JobEvent> log) {
-    Fact.Accepted accepted = JobState.fold(jobId, log).accepted();
+    JobState live = JobState.fold(jobId, log);
+    Fact.Accepted accepted = live.accepted();
     if (accepted == null || !accepted.workload().accuracy().checked()) {
       throw new BadRequestException(
           "Job " + jobId + " recorded no losses, so no other threshold can be applied to it.");
@@ -34,16 +33,27 @@ public final class Rejudging {
             .toList();
     JobState state = JobState.fold(jobId, rejudged);
     List<Entry> finalists = state.finalists();
-    Entry best = state.entries().best();
     if (finalists != null
-        && best != null
-        && finalists.contains(best)
-        && coversBaseline(state, finalists)) {
+        && coversBaseline(state, finalists)
+        && coversBest(live, state, finalists)) {
       return state;
     }
     return JobState.fold(
         jobId,
         rejudged.stream().filter(event -> !(event.fact() instanceof Fact.FinalTimed)).toList());
+  }
+
+  /**
+   * An engine that the search saw pass and left out of the final is no reason to doubt that final,
+   * as long as one of its challengers still passes. An engine that only now passes is, if it leads.
+   */
+  private static boolean coversBest(JobState live, JobState now, List<Entry> finalists) {
+    boolean challenged =
+        finalists.stream().anyMatch(entry -> !entry.baseline())
+            || requireNonNull(live.finalists()).stream().allMatch(Entry::baseline);
+    return now.entries().contenders().stream()
+        .takeWhile(entry -> !finalists.contains(entry))
+        .allMatch(entry -> challenged && requireNonNull(live.entries().get(entry.id())).valid());
   }
 
   /** A default that only now passes was in no final, and must not be taken for one that failed. */
@@ -55,10 +65,12 @@ public final class Rejudging {
   private static Fact rejudge(Fact fact, double threshold) {
     if (fact instanceof Fact.Judged judged && judged.verdict() != null) {
       return new Fact.Judged(
-          judged.candidateId(), judged.outcome(), rejudge(judged.verdict(), threshold));
+          judged.candidateId(), judged.outcome(), judged.verdict().under(output -> threshold));
     }
     if (fact instanceof Fact.Requested requested) {
-      return new Fact.Requested(ImplicitLimit.impose(requested.spec()));
+      // The threshold is now the user's own, so the limit is no longer an implicit one.
+      JobSpec spec = requested.spec();
+      return new Fact.Requested(spec.with(spec.pool(), ImplicitLimit.impose(spec).accuracy()));
     }
     if (fact instanceof Fact.Accepted old) {
       Accuracy was = old.workload().accuracy();
@@ -82,24 +94,5 @@ public final class Rejudging {
           old.precisionNodes());
     }
     return fact;
-  }
-
-  private static Verdict rejudge(Verdict verdict, double threshold) {
-    if (!verdict.restsOnLosses()) {
-      return verdict;
-    }
-    Map.Entry<String, Double> worst =
-        Collections.max(verdict.losses().entrySet(), Map.Entry.comparingByValue());
-    if (worst.getValue() == 0 || worst.getValue() < threshold) {
-      return new Verdict(Judgement.PASSED, "", verdict.losses(), verdict.checks());
-    }
-    String reason =
-        String.format(
-            Locale.ROOT,
-            "the loss %.3g on '%s' is not below %.3g",
-            worst.getValue(),
-            worst.getKey(),
-            threshold);
-    return new Verdict(Judgement.INACCURATE, reason, verdict.losses(), verdict.checks());
   }
 }

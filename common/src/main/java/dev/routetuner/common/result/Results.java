@@ -24,7 +24,6 @@ import dev.routetuner.common.work.Verdict;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -74,7 +73,7 @@ public final class Results {
         decision.timeMs(baseline),
         accepted == null ? null : accuracy(state, accepted),
         accepted == null ? null : setting(requireNonNull(state.spec()), accepted, decision),
-        Stream.concat(warnings(state).stream(), SideResults.warnings(sideChecks)).toList(),
+        Stream.concat(Cautions.of(state).stream(), SideResults.warnings(sideChecks)).toList(),
         decision.standings().stream().map(Results::finalist).toList(),
         sideChecks,
         state.entries().all().stream().map(entry -> row(entry, baselineTime)).toList());
@@ -161,45 +160,6 @@ public final class Results {
         .formatted(
             timed.cudaGraph() ? "CUDA graph launch" : "enqueue without a CUDA graph",
             timing.includeTransfers() ? "with" : "without");
-  }
-
-  private static List<String> warnings(JobState state) {
-    List<String> warnings = new ArrayList<>();
-    Fact.Accepted accepted = state.accepted();
-    if (accepted != null) {
-      warnings.addAll(accepted.warnings());
-      warnings.addAll(aboutImplicitLimit(state));
-    }
-    if (state.deadlineReached()) {
-      warnings.add(
-          "The search reached --tuningTimeOut with %d of %d planned routes done."
-              .formatted(state.entries().settled().size(), state.entries().all().size()));
-    }
-    Fact.FinalTimed timed = state.finalTimes();
-    if (timed != null) {
-      warnings.addAll(timed.warnings());
-    }
-    return warnings;
-  }
-
-  private static List<String> aboutImplicitLimit(JobState state) {
-    Entry baseline = state.entries().baseline();
-    if (baseline == null || !ImplicitLimit.appliesTo(requireNonNull(state.spec()))) {
-      return List.of();
-    }
-    if (baseline.outcome().equals("inaccurate")) {
-      return List.of(
-          "The default route failed the accuracy check that this search adds (%s). Give real inputs with --loadInputs, or search unchecked with --noAccuracyCheck."
-              .formatted(baseline.reason()));
-    }
-    Double limit = state.workload().accuracy().threshold();
-    return limit == null || limit <= ImplicitLimit.COSINE_LOSS
-        ? List.of()
-        : List.of(
-            String.format(
-                Locale.ROOT,
-                "The implicit limit was widened to a cos loss of %.2g, twice the default route's own. Set your own with --accuracyAlgorithm and --accuracyThreshold.",
-                limit));
   }
 
   private static JobResult.Finalist finalist(Standing standing) {

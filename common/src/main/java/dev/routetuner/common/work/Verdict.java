@@ -1,7 +1,9 @@
 package dev.routetuner.common.work;
 
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.function.ToDoubleFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +33,27 @@ public record Verdict(
   /** Whether the losses and the threshold alone decided this, so that another threshold could. */
   public boolean restsOnLosses() {
     return !losses.isEmpty() && checks.stream().allMatch(check -> check.judgement().eligible());
+  }
+
+  /** This verdict as it would be if each output had the threshold that {@code limit} gives. */
+  public Verdict under(ToDoubleFunction<String> limit) {
+    if (!restsOnLosses()) {
+      return this;
+    }
+    return losses.entrySet().stream()
+        .filter(
+            loss -> loss.getValue() != 0 && loss.getValue() >= limit.applyAsDouble(loss.getKey()))
+        .max(Map.Entry.comparingByValue())
+        .map(
+            worst ->
+                String.format(
+                    Locale.ROOT,
+                    "the loss %.3g on '%s' is not below %.3g",
+                    worst.getValue(),
+                    worst.getKey(),
+                    limit.applyAsDouble(worst.getKey())))
+        .map(objection -> new Verdict(Judgement.INACCURATE, objection, losses, checks))
+        .orElse(new Verdict(Judgement.PASSED, "", losses, checks));
   }
 
   /** One validator's answer. */

@@ -8,7 +8,10 @@ import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.request.Search;
 import dev.routetuner.common.result.Rejudging;
 import dev.routetuner.common.result.Results;
+import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.tensor.Tensor;
 import dev.routetuner.common.testing.TestJobs;
+import dev.routetuner.common.work.Built;
 import dev.routetuner.common.work.Verdict;
 import dev.routetuner.common.work.Verdict.Judgement;
 import dev.routetuner.common.work.Workload;
@@ -43,7 +46,7 @@ class ImplicitLimitTest {
 
   private static Verdict loss(double loss) {
     return new Verdict(
-        loss < 1e-5 ? Judgement.PASSED : Judgement.INACCURATE, "", Map.of("y", loss), List.of());
+        loss < 5e-3 ? Judgement.PASSED : Judgement.INACCURATE, "", Map.of("y", loss), List.of());
   }
 
   private static JobSpec withThreshold(double threshold) {
@@ -52,7 +55,7 @@ class ImplicitLimitTest {
 
   @Test
   void itAppliesOnlyToAnAutomaticSearchWithoutALimitAndBuysNoPrecision() {
-    assertThat(ImplicitLimit.impose(AUTO).accuracy().threshold()).isEqualTo(1e-5);
+    assertThat(ImplicitLimit.impose(AUTO).accuracy().threshold()).isEqualTo(5e-3);
     assertThat(ImplicitLimit.impose(AUTO).searchesPrecision()).isFalse();
     assertThat(withThreshold(0.1).searchesPrecision()).isTrue();
     assertThat(
@@ -64,7 +67,7 @@ class ImplicitLimitTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"0,1e-5,0", "1e-7,1e-5,0", "9e-6,1.8e-5,1", "3.14e-4,6.3e-4,1"})
+  @CsvSource({"0,5e-3,0", "1e-4,5e-3,0", "4e-3,8e-3,1", "3.14e-2,6.3e-2,1"})
   void itWidensToTwiceTheDefaultRoutesOwnLoss(double own, double limit, int warnings) {
     JobState state = JobState.fold("job", log(AUTO, loss(own)));
 
@@ -73,6 +76,56 @@ class ImplicitLimitTest {
     assertThat(Results.of(state).accuracy().threshold()).isEqualTo(limit);
     assertThat(Results.of(state).accuracy().summary()).contains("implicit");
     assertThat(Results.of(state).warnings()).hasSize(warnings);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1e-3,true", "0.1,false"})
+  void oneUnsteadyOutputDoesNotLoosenTheOthers(double logits, boolean valid) {
+    JobState state = JobState.fold("job", log(AUTO, losses(0.9, 1e-4)));
+
+    TestJobs.events(
+            "job",
+            List.of(
+                new Fact.Planned(1, List.of(new Candidate("other", 1, "-a=on", "-a=on")), true),
+                new Fact.Judged("other", TestJobs.built("other"), losses(1.1, logits))))
+        .forEach(state::apply);
+
+    assertThat(state.entries().get("other").valid()).isEqualTo(valid);
+    assertThat(Results.of(state).warnings())
+        .singleElement()
+        .asString()
+        .contains("1.8 on 'indices'")
+        .doesNotContain("logits");
+  }
+
+  private static Verdict losses(double indices, double logits) {
+    return new Verdict(
+        Judgement.PASSED, "", Map.of("indices", indices, "logits", logits), List.of());
+  }
+
+  @Test
+  void aThresholdOnReplayIsTheUsersOwnAndMayBuyPrecision() {
+    assertThat(Rejudging.under(0.1, "job", log(AUTO, loss(0))).spec().searchesPrecision()).isTrue();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1,1", "2,0"})
+  void aCosineLimitOnASingleNumberIsWarnedOf(long elements, int warnings) {
+    JobState state = JobState.fold("job", log(withThreshold(1e-3), loss(0)).subList(0, 3));
+    Built plain = TestJobs.built("default");
+    Tensor score =
+        new Tensor("score", ElementType.FP32, List.of(1L, elements), plain.engine().file());
+
+    state.apply(
+        new JobEvent(
+            "job",
+            0,
+            new Fact.Judged(
+                "default", new Built(plain.engine(), List.of(List.of(score)), 1), loss(0))));
+
+    assertThat(Results.of(state).warnings())
+        .hasSize(warnings)
+        .allMatch(text -> text.contains("'score'"));
   }
 
   @Test
@@ -90,7 +143,7 @@ class ImplicitLimitTest {
             List.of(List.of()),
             true);
 
-    assertThat(workload.withAccuracy(ImplicitLimit.beside(1e-3, workload.accuracy())))
+    assertThat(workload.withAccuracy(ImplicitLimit.limit(workload.accuracy(), 1e-2)))
         .usingRecursiveComparison()
         .ignoringFields("accuracy")
         .isEqualTo(workload);
@@ -99,9 +152,9 @@ class ImplicitLimitTest {
   @Test
   void aLimitThatTheUserGaveNeverWidens() {
     assertThat(
-            JobState.fold("job", log(withThreshold(1e-5), loss(1e-3))).entries().baseline().valid())
+            JobState.fold("job", log(withThreshold(1e-5), loss(1e-2))).entries().baseline().valid())
         .isFalse();
-    assertThat(Rejudging.under(1e-4, "job", log(AUTO, loss(1e-3))).entries().baseline().valid())
+    assertThat(Rejudging.under(1e-4, "job", log(AUTO, loss(1e-2))).entries().baseline().valid())
         .isFalse();
   }
 

@@ -74,4 +74,23 @@ class RejudgingTest {
     assertThatThrownBy(() -> Rejudging.under(1, "job", events("job", opening("d"))))
         .hasMessageContaining("no losses");
   }
+
+  @ParameterizedTest
+  @CsvSource({"0.01, improved, half", "0.002, improved, half", "0.0005, unconfirmed, lucky"})
+  void anEngineThatTheSearchLeftOutOfTheFinalLeadsOnlyOnceItsChallengersFail(
+      double threshold, String verdict, String winner) {
+    List<JobEvent> log =
+        events(
+            "job",
+            opening(new Accuracy("cos", 0.01, 0, 0, false, List.of()), "d", "half", "lucky"),
+            judged("d", Judgement.PASSED, 1e-7, 4),
+            judged("half", Judgement.PASSED, 1e-3, 2),
+            judged("lucky", Judgement.PASSED, 1e-4, 1.99),
+            finale(loads("d", 4, 4, 4), loads("half", 2, 2, 2)));
+
+    JobResult result = Results.of(Rejudging.under(threshold, "job", log));
+
+    assertThat(result.verdict()).isEqualTo(verdict);
+    assertThat(result.winner().candidateId()).isEqualTo(winner);
+  }
 }

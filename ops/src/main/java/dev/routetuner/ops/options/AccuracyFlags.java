@@ -18,7 +18,7 @@ import picocli.CommandLine.Option;
 
 /** How outputs are judged. */
 final class AccuracyFlags {
-  private static final List<String> ALGORITHMS = List.of("l0", "l1", "l2", "lInf", "cos");
+
   private static final double DEFAULT_TOLERANCE = 1e-5;
 
   @Option(
@@ -31,7 +31,7 @@ final class AccuracyFlags {
       names = "--accuracyAlgorithm",
       paramLabel = "NAME",
       description =
-          "The loss. l0 (default): share of elements outside the tolerances. l1, l2, lInf: mean absolute, mean squared and largest error. cos: 1 - cosine similarity.")
+          "The loss. l0 (default): share of elements outside the tolerances. l1, l2, lInf: mean absolute, mean squared and largest error. cos: 1 - cosine similarity. rel: relative error.")
   @Nullable String algorithmName;
 
   @Option(
@@ -70,11 +70,11 @@ final class AccuracyFlags {
         choices.add(new ValidatorChoice(name, Map.of()));
       }
     }
-    String algorithm = Values.respell(requireNonNullElse(algorithmName, "l0"), ALGORITHMS);
-    if (!ALGORITHMS.contains(algorithm)) {
+    String algorithm = Values.respell(requireNonNullElse(algorithmName, "l0"), Accuracy.ALGORITHMS);
+    if (!Accuracy.ALGORITHMS.contains(algorithm)) {
       throw new BadRequestException(
           "--accuracyAlgorithm cannot be '%s'. %s"
-              .formatted(algorithm, Errors.suggest(algorithm, ALGORITHMS)));
+              .formatted(algorithm, Errors.suggest(algorithm, Accuracy.ALGORITHMS)));
     }
     if ((atol != null || rtol != null) && !algorithm.equals("l0") && choices.isEmpty()) {
       throw new BadRequestException(

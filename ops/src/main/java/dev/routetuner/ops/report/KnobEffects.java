@@ -1,6 +1,7 @@
 package dev.routetuner.ops.report;
 
 import dev.routetuner.common.result.JobResult;
+import dev.routetuner.common.route.PrecisionKnobs;
 import dev.routetuner.ops.display.Text;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -56,7 +57,8 @@ final class KnobEffects {
             Set<String> rest = new HashSet<>(route);
             rest.remove(setting);
             Timed without = byRoute.get(rest);
-            if (without != null) {
+            // A repair tries dozens of exceptions, which would crowd out the knobs.
+            if (without != null && !setting.startsWith(PrecisionKnobs.EXCEPT)) {
               ratios
                   .computeIfAbsent(setting, unused -> new ArrayList<>())
                   .add(without.ms() / with.ms());

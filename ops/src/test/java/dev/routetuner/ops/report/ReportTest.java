@@ -53,6 +53,20 @@ class ReportTest {
   }
 
   @Test
+  void theExceptionsOfARepairAreNotListedAsKnobs() {
+    List<JobEvent> log =
+        Logs.of(
+            List.of(
+                new Tried("", 12.0, 0),
+                new Tried("-a=1", 6.0, 1e-5),
+                new Tried("-a=1 -precision:except=3", 9.0, 1e-6)));
+
+    assertThat(KnobEffects.effects(Timed.in(Logs.result(log))))
+        .extracting(KnobEffects.Effect::setting)
+        .containsExactly("-a=1");
+  }
+
+  @Test
   void theBestSoFarIsValidAndLeavesOutASuspension() {
     List<JobEvent> resumed = new ArrayList<>(LOG.subList(0, 6));
     long day = 86_400_000;

@@ -45,7 +45,8 @@ final class AutoSearch implements Strategy {
 
   private List<Route> search(Lab lab) {
     lab.run(List.of(start));
-    Route base = rescue(lab, new PrecisionStage(lab, start, changes, precision).run());
+    Route plain = rescue(lab, start);
+    Route base = new PrecisionStage(lab, plain, changes, precision).run();
     List<Change> quick =
         changes.stream()
             .filter(change -> !SlowStage.takes(change) && !base.values().containsKey(change.knob()))
@@ -71,13 +72,28 @@ final class AutoSearch implements Strategy {
     List<Route> favourites =
         new ArrayList<>(SlowStage.run(lab, best, slow).stream().limit(2).toList());
     favourites.add(best);
-    // A route of many changes that were thrown together is no finalist until it is shortened.
+    favourites.addAll(withoutPrecision(lab, plain, base, best));
     Effects last = new Effects(lab, base, active);
+    if (best.equals(base)) {
+      last.longShot().ifPresent(favourites::add);
+    }
+    // Otherwise a route of many changes that were thrown together must be shortened first.
     last.ranking().stream()
         .map(Trial::route)
         .filter(route -> last.covers(route) || Change.between(base, route).size() <= Screen.GROUP)
         .forEach(favourites::add);
     return favourites;
+  }
+
+  /** If luck may have chosen the precision, the final also gets the best route without it. */
+  private static List<Route> withoutPrecision(Lab lab, Route plain, Route base, Route best) {
+    if (base.equals(plain)
+        || lab.get(base).cost() < lab.get(plain).cost() - PrecisionStage.CLEAR_GAIN) {
+      return List.of();
+    }
+    List<Route> bare = List.of(Change.apply(plain, Change.between(base, best)));
+    lab.run(bare);
+    return bare;
   }
 
   /** {@code route}, or if that is inaccurate, the fastest cure that costs speed. */

@@ -6,6 +6,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -132,6 +133,14 @@ final class Effects {
     return ranking().stream()
         .limit(1)
         .anyMatch(best -> !plain.valid() || estimate(best) < start - LEAST_GAIN);
+  }
+
+  /** The fastest route that the fit does not cover, if it leads by enough to be worth a final. */
+  Optional<Route> longShot() {
+    return ranking().stream()
+        .filter(trial -> !covers(trial.route()) && trial.cost() < start - LEAST_GAIN)
+        .map(Trial::route)
+        .findFirst();
   }
 
   private boolean validAlone(Change change) {

@@ -36,8 +36,8 @@ final class PrecisionStage {
           List.of(INT8, FP16, FP16, FP16, FP16),
           List.of(FP16, INT8, FP16, FP16, FP16));
 
-  /** How much faster than the best that passes a form must be to deserve a repair. */
-  private static final double WORTH_REPAIR = 3 * Effects.NOISE;
+  /** A lead that luck does not explain, even in the best of all the forms' timings. */
+  static final double CLEAR_GAIN = 3 * Effects.NOISE;
 
   private final Lab lab;
   private final Route start;
@@ -76,10 +76,14 @@ final class PrecisionStage {
 
   /**
    * The first form that fails and would be worth having. One that overflows has no time, and is
-   * taken to be fast unless a form that lowers as much passes.
+   * taken to be fast unless a form that lowers as much passes. bf16 is no such form, since it has
+   * fewer fast kernels. If nothing passes at all, precision is not the cause.
    */
   private Optional<Route> toRepair(List<Route> forms) {
-    double limit = best().cost() - WORTH_REPAIR;
+    if (!best().valid()) {
+      return Optional.empty();
+    }
+    double limit = best().cost() - CLEAR_GAIN;
     return forms.stream()
         .filter(form -> lab.get(form).outcome() == Trial.Outcome.INACCURATE)
         .filter(form -> !nodes(form, form).isEmpty())
@@ -93,6 +97,7 @@ final class PrecisionStage {
         .anyMatch(
             other ->
                 lab.get(other).valid()
+                    && !other.values().containsValue(BF16.label())
                     && other.values().keySet().containsAll(form.values().keySet()));
   }
 

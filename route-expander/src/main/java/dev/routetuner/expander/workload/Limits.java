@@ -29,7 +29,6 @@ final class Limits {
   private static final int MAX_ITERATIONS = 10_000_000;
   private static final int BYTES_PER_FILE = 90;
   private static final int BYTES_PER_DIMENSION = 10;
-  private static final List<String> ALGORITHMS = List.of("l0", "l1", "l2", "lInf", "cos");
 
   private Limits() {}
 
@@ -42,10 +41,11 @@ final class Limits {
         "--iterations", timing.iterations(), timing.durationSeconds() > 0 ? 0 : 1, MAX_ITERATIONS);
     inRange("--buildTimeOut", spec.buildTimeOutSeconds(), 1, Integer.MAX_VALUE);
     Accuracy accuracy = spec.accuracy();
-    if (!ALGORITHMS.contains(accuracy.algorithm())) {
+    if (!Accuracy.ALGORITHMS.contains(accuracy.algorithm())) {
       throw new BadRequestException(
           "--accuracyAlgorithm cannot be '%s'. %s"
-              .formatted(accuracy.algorithm(), Errors.suggest(accuracy.algorithm(), ALGORITHMS)));
+              .formatted(
+                  accuracy.algorithm(), Errors.suggest(accuracy.algorithm(), Accuracy.ALGORITHMS)));
     }
     notNegative("--accuracyThreshold", requireNonNullElse(accuracy.threshold(), 0.0));
     notNegative("--atol", accuracy.atol());

@@ -224,4 +224,13 @@ class AutoSearchTest {
         .hasSize(3)
         .allMatch(route -> changes(route).contains(gain));
   }
+
+  @Test
+  void aPairWhoseGainIsTooSmallToShortenStillReachesTheFinal() {
+    PlantedModel model = new PlantedModel(9);
+    List<String> both = List.of(model.idle(), model.idle());
+    model.rule(changes -> changes.containsAll(both), 0.955);
+
+    assertThat(changes(exactly(model).winner())).containsAll(both);
+  }
 }

@@ -45,6 +45,10 @@ class PrecisionSearchTest {
   private Set<Integer> overflowing = Set.of();
   private IntToDoubleFunction int8Loss = node -> 1e-3;
   private Double threshold = THRESHOLD;
+  private double bf16Loss = 2e-5;
+  private double bf16Ms = 0.5;
+  private double defaultLoss;
+  private double fp16Ms = 0.5;
 
   private Truth truth(List<String> changes) {
     Map<String, String> route = Route.parse(String.join(" ", changes)).values();
@@ -52,18 +56,19 @@ class PrecisionSearchTest {
         NodeRanges.parse(route.getOrDefault(PrecisionKnobs.EXCEPT, "none")).orElseThrow();
     StringBuilder engine = new StringBuilder().append(route.containsKey("-fast"));
     double ms = 0;
-    double loss = 0;
+    double loss = defaultLoss;
     for (int node = 0; node < NODES; node++) {
       String precision =
           except.get(node)
               ? "keep"
               : route.getOrDefault(LAYER.get(node % LAYER.size()).knob(), "keep");
       engine.append(precision.charAt(0));
-      ms += Map.of("keep", 1.0, "fp16", 0.5, "bf16", 0.5, "int8", 0.25).get(precision) / NODES;
+      ms +=
+          Map.of("keep", 1.0, "fp16", fp16Ms, "bf16", bf16Ms, "int8", 0.25).get(precision) / NODES;
       loss +=
           switch (precision) {
             case "fp16" -> overflowing.contains(node) ? Double.NaN : 1e-8;
-            case "bf16" -> 2e-5;
+            case "bf16" -> bf16Loss;
             case "int8" -> int8Loss.applyAsDouble(node);
             default -> 0;
           };
@@ -166,5 +171,35 @@ class PrecisionSearchTest {
 
     assertThat(run.winner()).hasToString("-fast=on");
     assertThat(coldBuilds(run)).isLessThanOrEqualTo(32);
+  }
+
+  @Test
+  void aSlowBf16ThatPassesDoesNotStopTheRepairOfFp16() {
+    overflowing = Set.of(17);
+    bf16Loss = 1e-7;
+    bf16Ms = 0.9;
+    int8Loss = node -> Double.NaN;
+
+    assertThat(excepted(play()).stream().boxed()).containsExactly(17);
+  }
+
+  @Test
+  void nothingIsRepairedWhenTheDefaultMissesTheLimitToo() {
+    defaultLoss = 0.1;
+
+    assertThat(play().routes())
+        .noneMatch(route -> route.values().containsKey(PrecisionKnobs.EXCEPT));
+  }
+
+  @Test
+  void aPrecisionThatLuckMayHaveChosenMeetsTheSameRouteWithoutIt() {
+    fp16Ms = 0.95;
+    bf16Ms = 1;
+    int8Loss = node -> Double.NaN;
+
+    Run run = play();
+
+    assertThat(run.finalists().get(0).values()).containsKeys("-precision:matmul", "-fast");
+    assertThat(run.finalists().get(1)).hasToString("-fast=on");
   }
 }

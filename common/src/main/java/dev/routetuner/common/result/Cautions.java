@@ -1,0 +1,95 @@
+package dev.routetuner.common.result;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.common.job.Entry;
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.request.Accuracy;
+import dev.routetuner.common.request.ImplicitLimit;
+import dev.routetuner.common.tensor.Dims;
+import dev.routetuner.common.work.Built;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+
+/** The warnings that follow from a job's state. */
+final class Cautions {
+  private static final int NAMED = 5;
+
+  private Cautions() {}
+
+  static List<String> of(JobState state) {
+    List<String> warnings = new ArrayList<>();
+    Fact.Accepted accepted = state.accepted();
+    if (accepted != null) {
+      warnings.addAll(accepted.warnings());
+      warnings.addAll(aboutImplicitLimit(state));
+      warnings.addAll(aboutCosine(state));
+    }
+    if (state.deadlineReached()) {
+      warnings.add(
+          "The search reached --tuningTimeOut with %d of %d planned routes done."
+              .formatted(state.entries().settled().size(), state.entries().all().size()));
+    }
+    Fact.FinalTimed timed = state.finalTimes();
+    if (timed != null) {
+      warnings.addAll(timed.warnings());
+    }
+    return warnings;
+  }
+
+  private static List<String> aboutImplicitLimit(JobState state) {
+    Entry baseline = state.entries().baseline();
+    if (baseline == null || !ImplicitLimit.appliesTo(requireNonNull(state.spec()))) {
+      return List.of();
+    }
+    if (baseline.outcome().equals("inaccurate")) {
+      return List.of(
+          "The default route failed the accuracy check that this search adds (%s). Give real inputs with --loadInputs, or search unchecked with --noAccuracyCheck."
+              .formatted(baseline.reason()));
+    }
+    List<String> widened =
+        state.outputLimits().entrySet().stream()
+            .filter(limit -> limit.getValue() > ImplicitLimit.RELATIVE_ERROR)
+            .sorted(Map.Entry.<String, Double>comparingByValue().reversed())
+            .map(
+                limit ->
+                    String.format(Locale.ROOT, "%.2g on '%s'", limit.getValue(), limit.getKey()))
+            .toList();
+    return widened.isEmpty()
+        ? List.of()
+        : List.of(
+            "The implicit limit was widened to twice the default route's own relative error: %s. Set your own with --accuracyAlgorithm and --accuracyThreshold."
+                .formatted(some(widened)));
+  }
+
+  /** A single number has no direction but its sign. */
+  private static List<String> aboutCosine(JobState state) {
+    Accuracy accuracy = state.workload().accuracy();
+    Entry first = state.entries().first();
+    Built built = first == null ? null : first.built();
+    if (built == null || accuracy.threshold() == null || !accuracy.algorithm().equals("cos")) {
+      return List.of();
+    }
+    List<String> single =
+        built.outputs().stream()
+            .flatMap(List::stream)
+            .filter(output -> Dims.count(output.shape()) == 1)
+            .map(output -> "'" + output.name() + "'")
+            .distinct()
+            .toList();
+    return single.isEmpty()
+        ? List.of()
+        : List.of(
+            "cos checks only the sign of an output with one element: %s. --accuracyAlgorithm=rel checks its value."
+                .formatted(some(single)));
+  }
+
+  private static String some(List<String> items) {
+    return items.size() <= NAMED
+        ? String.join(", ", items)
+        : String.join(", ", items.subList(0, NAMED)) + " and " + (items.size() - NAMED) + " more";
+  }
+}
