@@ -8,7 +8,8 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Finds the nodes that must stay as they are: those that compute shapes or belong to quantisation.
+ * Finds the nodes that must stay as they are: those that compute shapes or positions, or belong to
+ * quantisation.
  */
 public final class Pins {
   private Pins() {}
@@ -16,6 +17,7 @@ public final class Pins {
   public static Set<Op> of(ModelGraph graph) {
     Set<Op> pinned = new HashSet<>();
     pinArithmeticOnShapes(graph, pinned);
+    pinned.addAll(Positions.of(graph));
     pinSourcesOfParameters(graph, pinned);
     pinQuantised(graph, pinned);
     return pinned;
