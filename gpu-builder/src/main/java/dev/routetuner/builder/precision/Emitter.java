@@ -21,6 +21,8 @@ import java.util.stream.Stream;
 
 /** Writes the graph that a plan describes, with a cast wherever two types meet. */
 final class Emitter {
+  private static final int BROADCASTING_MAX = 8;
+
   private final ModelGraph graph;
   private final Plan plan;
   private final Constants constants;
@@ -141,7 +143,19 @@ final class Emitter {
             scope.addAs(
                 "Cast",
                 original ? value.name() : scope.fresh(wanted),
-                List.of(produced),
+                List.of(
+                    plan.needsBound(value, type) ? bound(value, produced, type, scope) : produced),
                 Protos.integer("to", type)));
+  }
+
+  /** Raises a mask to what it would be as a constant of {@code type}. */
+  private String bound(Value value, String produced, int type, Scope scope) {
+    String wanted = value.name() + "_bounded";
+    float least = Narrowing.mask(type);
+    if (plan.opset() < BROADCASTING_MAX) {
+      return scope.add("Clip", wanted, List.of(produced), Protos.real("min", least));
+    }
+    TensorProto floor = constants.convert(Protos.scalar(least), plan.type(value));
+    return scope.add("Max", wanted, List.of(produced, scope.constant("least_mask", floor)));
   }
 }

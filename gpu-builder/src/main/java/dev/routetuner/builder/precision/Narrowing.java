@@ -1,5 +1,7 @@
 package dev.routetuner.builder.precision;
 
+import static ai.onnx.proto.OnnxMl.TensorProto.DataType.BFLOAT16_VALUE;
+import static ai.onnx.proto.OnnxMl.TensorProto.DataType.DOUBLE_VALUE;
 import static ai.onnx.proto.OnnxMl.TensorProto.DataType.FLOAT16_VALUE;
 import static ai.onnx.proto.OnnxMl.TensorProto.DataType.FLOAT_VALUE;
 
@@ -10,6 +12,7 @@ import dev.routetuner.common.onnx.graph.Operator;
 import dev.routetuner.common.onnx.graph.Value;
 import dev.routetuner.common.tensor.Halves;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.Map;
 
 /** How fp32 numbers become 16-bit ones, and which constants cannot. */
@@ -22,6 +25,7 @@ final class Narrowing {
 
   private final WeightReader weights;
   private final Map<Value, Boolean> fitting = new HashMap<>();
+  private final IdentityHashMap<TensorProto, float[]> extremes = new IdentityHashMap<>();
 
   Narrowing(WeightReader weights) {
     this.weights = weights;
@@ -54,7 +58,31 @@ final class Narrowing {
    * softmax, and leaves room to add scores and a second mask, so no row turns into NaN.
    */
   static float asMask(float value, int type) {
-    return value < -largest(type) && Float.isFinite(value) ? -largest(type) / 4 : value;
+    return value < -largest(type) && Float.isFinite(value) ? mask(type) : value;
+  }
+
+  /** What stands for a mask's "minus infinity" in {@code type}. */
+  static float mask(int type) {
+    return -largest(type) / 4;
+  }
+
+  /** Whether a type other than fp32 has fp32's range, and so may hold its masks. */
+  static boolean outrangesFp16(int type) {
+    return type == DOUBLE_VALUE || type == BFLOAT16_VALUE;
+  }
+
+  /**
+   * Whether a constant holds a mask that is beyond {@code type}. More numbers count on the way to a
+   * softmax, where masks are also written as -1e5 or as (shown - 1) * 1e9.
+   */
+  boolean holdsMask(TensorProto tensor, int type, boolean beforeSoftmax) {
+    if (tensor.getDataType() != FLOAT_VALUE) {
+      return false;
+    }
+    float[] range = extremes.computeIfAbsent(tensor, this::finiteRange);
+    boolean low = range[0] < -largest(type) && (beforeSoftmax || range[0] <= -HUGE);
+    boolean high = range[1] > largest(type) && beforeSoftmax && range[1] >= HUGE;
+    return low || high;
   }
 
   /** An epsilon stays above zero, so that what it guards against cannot happen. */
@@ -79,6 +107,19 @@ final class Narrowing {
       }
     }
     return true;
+  }
+
+  private float[] finiteRange(TensorProto tensor) {
+    float[] range = {0, 0};
+    weights.forEach(
+        tensor,
+        (index, value) -> {
+          if (Float.isFinite(value)) {
+            range[0] = Math.min(range[0], value);
+            range[1] = Math.max(range[1], value);
+          }
+        });
+    return range;
   }
 
   private boolean fits(TensorProto tensor) {

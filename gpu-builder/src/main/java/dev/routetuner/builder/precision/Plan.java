@@ -30,6 +30,7 @@ final class Plan {
   private static final int ANY = 0;
 
   private final Narrowing narrowing;
+  private final Masks masks;
   private final int ceiling;
   private final Map<Op, Integer> types = new HashMap<>();
   private final Map<Op, Site> sites = new LinkedHashMap<>();
@@ -44,6 +45,7 @@ final class Plan {
       Calibration calibration,
       WeightReader weights) {
     narrowing = new Narrowing(weights);
+    masks = new Masks(graph, narrowing);
     opset = graph.opset();
     ceiling = Opsets.ceiling(graph);
     Set<Op> pinned = Pins.of(graph);
@@ -84,7 +86,10 @@ final class Plan {
           .filter(types::containsKey)
           .forEach(op -> LayerNorm.endingAt(op, weights).ifPresent(norm -> fuse(op, norm)));
     }
-    follow(graph.ops().stream().filter(op -> !pinned.contains(op) && movesFloats(op)).toList());
+    follow(
+        graph.ops().stream()
+            .filter(op -> !pinned.contains(op) && movesFloats(op) && !castsMask(op))
+            .toList());
     if (target == Target.TENSORRT) {
       free.stream().filter(op -> op.is("Add")).forEach(op -> findResidual(op, classes));
     }
@@ -110,6 +115,13 @@ final class Plan {
         .filter(op -> types.containsKey(op) && results(op).contains(value))
         .map(this::type)
         .orElse(FLOAT_VALUE);
+  }
+
+  /** Whether a value must be bounded from below before it is cast to {@code type}. */
+  boolean needsBound(Value value, int type) {
+    return type != FLOAT_VALUE
+        && masks.overflows(
+            value, type, source -> type(source) == type || type(source) == FLOAT16_VALUE);
   }
 
   Optional<Site> site(Op op) {
@@ -158,6 +170,13 @@ final class Plan {
     return Operator.of(op).filter(known -> known.group() == null).isPresent()
         && Operator.isFloat(op)
         && !op.output(0).isConstant();
+  }
+
+  /** The model's own cast of a mask still gives fp32, in which the mask can be bounded. */
+  private boolean castsMask(Op op) {
+    return op.is("Cast")
+        && Narrowing.outrangesFp16(op.input(0).type())
+        && masks.overflows(op.output(0), FLOAT16_VALUE, source -> false);
   }
 
   /**

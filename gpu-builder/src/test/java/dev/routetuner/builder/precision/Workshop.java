@@ -76,6 +76,11 @@ final class Workshop implements AutoCloseable {
     return TestModels.readRaw(run(model, 5).get(0).get(0).path(), ElementType.FP32);
   }
 
+  /** The first output for these elements of {@code x}. */
+  double[] output(Path model, float[] x) throws Exception {
+    return TestModels.readRaw(run(model, List.of(x)).get(0).get(0).path(), ElementType.FP32);
+  }
+
   /** The length of the outputs' difference, as a share of the reference's length. */
   double error(Path reference, Path model) throws Exception {
     double[] expected = output(reference);
@@ -133,13 +138,17 @@ final class Workshop implements AutoCloseable {
   }
 
   private List<List<TensorFile>> run(Path model, long... seeds) throws Exception {
+    int count = (int) Dims.count(ModelSignature.read(model).inputs().get(0).dims());
+    return run(
+        model, Arrays.stream(seeds).mapToObj(seed -> TestModels.random(count, seed)).toList());
+  }
+
+  private List<List<TensorFile>> run(Path model, List<float[]> samples) throws Exception {
     Path files = newFolder();
     List<Long> shape = ModelSignature.read(model).inputs().get(0).dims();
     List<List<TensorFile>> inputs = new ArrayList<>();
-    for (long seed : seeds) {
-      Path file =
-          TestModels.writeFloats(
-              files.resolve("x" + seed), TestModels.random((int) Dims.count(shape), seed));
+    for (float[] sample : samples) {
+      Path file = TestModels.writeFloats(files.resolve("x" + inputs.size()), sample);
       inputs.add(List.of(new TensorFile("x", ElementType.FP32, shape, file)));
     }
     return pool.use(

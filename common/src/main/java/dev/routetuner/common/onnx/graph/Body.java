@@ -30,6 +30,10 @@ public final class Body {
     return Collections.unmodifiableList(ops);
   }
 
+  public List<Value> inputs() {
+    return proto.getInputList().stream().map(input -> define(input.getName())).toList();
+  }
+
   public List<Value> outputs() {
     return Collections.unmodifiableList(outputs);
   }

@@ -4,6 +4,7 @@ import static ai.onnx.proto.OnnxMl.TensorProto.DataType.FLOAT_VALUE;
 import static ai.onnx.proto.OnnxMl.TensorProto.DataType.INT64_VALUE;
 import static java.util.Objects.requireNonNull;
 
+import ai.onnx.proto.OnnxMl.AttributeProto;
 import ai.onnx.proto.OnnxMl.TensorProto;
 import ai.onnx.proto.OnnxMl.TypeProto;
 import ai.onnx.proto.OnnxMl.ValueInfoProto;
@@ -81,6 +82,20 @@ public final class Value {
 
   public TensorProto constant() {
     return requireNonNull(constant);
+  }
+
+  /** Its elements if it is a constant, or the one that a ConstantOfShape repeats in it. */
+  public Optional<TensorProto> filling() {
+    return Optional.ofNullable(constant)
+        .or(
+            () ->
+                producer()
+                    .filter(op -> op.is("ConstantOfShape"))
+                    .map(
+                        op ->
+                            op.attribute("value")
+                                .map(AttributeProto::getT)
+                                .orElse(Protos.scalar(0))));
   }
 
   /** The constant of which this is another name, or else this value. */
