@@ -12,6 +12,7 @@ import java.util.stream.IntStream;
  * An accepted request with nothing left open: every pair has every input.
  *
  * @param profiles empty for a model without dynamic inputs
+ * @param calibration the samples for int8; empty if they are those that {@link #samplesOf} takes
  */
 public record Workload(
     Model model,
@@ -50,13 +51,16 @@ public record Workload(
         keepOnnx);
   }
 
-  /** What int8 is calibrated on: the request's samples, or else pairs 0, 2, 4 and so on. */
+  /** What int8 is calibrated on: the listed samples, or else those of the pairs. */
   public List<List<Tensor>> calibrationSamples() {
-    return !calibration.isEmpty()
-        ? calibration
-        : IntStream.range(0, pairs.size())
-            .filter(i -> i % 2 == 0)
-            .mapToObj(i -> pairs.get(i).inputs())
-            .toList();
+    return calibration.isEmpty() ? samplesOf(pairs) : calibration;
+  }
+
+  /** The inputs of pairs 0, 2, 4 and so on, so that the others judge what they did not shape. */
+  public static List<List<Tensor>> samplesOf(List<Pair> pairs) {
+    return IntStream.range(0, pairs.size())
+        .filter(i -> i % 2 == 0)
+        .mapToObj(i -> pairs.get(i).inputs())
+        .toList();
   }
 }

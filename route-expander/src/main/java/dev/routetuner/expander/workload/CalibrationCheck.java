@@ -3,12 +3,14 @@ package dev.routetuner.expander.workload;
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.onnx.ModelSignature;
 import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.Pair;
 import dev.routetuner.common.route.Precision;
 import dev.routetuner.common.route.PrecisionKnobs;
 import dev.routetuner.common.tensor.Tensor;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /** What a request must get right, and should know, about the samples that int8 is calibrated on. */
 final class CalibrationCheck {
@@ -29,11 +31,24 @@ final class CalibrationCheck {
     }
   }
 
+  /**
+   * The pairs to take samples from, where all of {@code pairs} would bring in generated inputs.
+   *
+   * @return their indices, or none if the workload needs no samples listed
+   */
+  static List<Integer> sources(JobSpec spec, List<Pair> pairs) {
+    List<Integer> given = given(spec);
+    return spec.calibration().isEmpty() && mayUseInt8(spec) && given.size() < pairs.size()
+        ? given
+        : List.of();
+  }
+
   static Optional<String> warning(JobSpec spec) {
-    if (!spec.calibration().isEmpty() || spec.pairs().size() > 1 || !mayUseInt8(spec)) {
+    int given = given(spec).size();
+    if (!spec.calibration().isEmpty() || given > 1 || !mayUseInt8(spec)) {
       return Optional.empty();
     }
-    String source = spec.pairs().isEmpty() ? "generated inputs" : "the only pair";
+    String source = given == 0 ? "generated inputs" : "the only pair";
     return Optional.of(
         spec.accuracy().checked()
             ? "int8 is calibrated and judged on "
@@ -42,6 +57,14 @@ final class CalibrationCheck {
             : "int8 is calibrated on "
                 + source
                 + ", and nothing checks its accuracy. Give --calibrationData and --accuracyThreshold.");
+  }
+
+  /** The indices of the pairs that give an input. */
+  private static List<Integer> given(JobSpec spec) {
+    return IntStream.range(0, spec.pairs().size())
+        .filter(i -> !spec.pairs().get(i).inputs().isEmpty())
+        .boxed()
+        .toList();
   }
 
   private static boolean mayUseInt8(JobSpec spec) {

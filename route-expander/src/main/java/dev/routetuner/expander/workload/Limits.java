@@ -61,8 +61,13 @@ final class Limits {
             .sum());
   }
 
-  /** Checks the size that the workload will have with {@code pairs}, once nothing is left open. */
-  static void checkListing(JobSpec spec, ModelSignature model, List<Pair> pairs, int profiles) {
+  /**
+   * Checks the size that the workload will have with {@code pairs}, once nothing is left open.
+   *
+   * @param repeated how many of the pairs are listed again as calibration samples
+   */
+  static void checkListing(
+      JobSpec spec, ModelSignature model, List<Pair> pairs, int profiles, int repeated) {
     long inputBytes = listing(model.inputs());
     // The timed inputs, and three shapes of each input in each profile.
     long bytes = inputBytes * (1 + 3L * profiles);
@@ -81,7 +86,7 @@ final class Limits {
               .sum();
     }
     tensors += (long) spec.calibration().size() * model.inputs().size();
-    bytes += spec.calibration().size() * inputBytes;
+    bytes += (spec.calibration().size() + repeated) * inputBytes;
     checkTensorCount(tensors);
     if (bytes > MAX_LISTING_BYTES) {
       throw new BadRequestException(

@@ -75,29 +75,34 @@ public final class WorkloadResolver {
     }
     int timedPair = shapes.indexOf(plan.timed());
     Pair timedGiven = timedPair < 0 ? NOTHING_GIVEN : pairs.get(timedPair);
-    Limits.checkListing(spec, model, pairs, plan.profiles().size());
+    List<Integer> sources = CalibrationCheck.sources(spec, pairs);
+    int repeated = Workload.samplesOf(sources.stream().map(pairs::get).toList()).size();
+    Limits.checkListing(spec, model, pairs, plan.profiles().size(), repeated);
 
     Set<Wanted> wanted = new LinkedHashSet<>(missing(timedGiven, plan.timed()));
     for (int i = 0; i < pairs.size(); i++) {
       wanted.addAll(missing(pairs.get(i), shapes.get(i)));
     }
     Map<Wanted, Tensor> generated = InputGenerator.generate(wanted, spec.seed(), store);
+    List<Pair> complete =
+        IntStream.range(0, pairs.size())
+            .mapToObj(
+                i ->
+                    new Pair(
+                        inputs(pairs.get(i), shapes.get(i), generated), pairs.get(i).references()))
+            .toList();
     Workload workload =
         new Workload(
             spec.model(),
             plan.profiles(),
-            IntStream.range(0, pairs.size())
-                .mapToObj(
-                    i ->
-                        new Pair(
-                            inputs(pairs.get(i), shapes.get(i), generated),
-                            pairs.get(i).references()))
-                .toList(),
+            complete,
             inputs(timedGiven, plan.timed(), generated),
             spec.accuracy(),
             spec.builder(),
             spec.buildTimeOutSeconds(),
-            spec.calibration(),
+            sources.isEmpty()
+                ? spec.calibration()
+                : Workload.samplesOf(sources.stream().map(complete::get).toList()),
             spec.keepOnnx());
     String source =
         timedPair < 0 || timedPair >= spec.pairs().size()

@@ -2,10 +2,15 @@ package dev.routetuner.expander.workload;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import ai.onnx.proto.OnnxMl.GraphProto;
+import dev.routetuner.common.request.Pair;
 import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.testing.TestModels;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -37,6 +42,53 @@ class CalibrationCheckTest {
         .extracting(sample -> sample.get(0).shape().get(0))
         .containsExactly(1L, 3L);
     assertThat(resolution.warnings()).noneMatch(warning -> warning.contains("int8"));
+  }
+
+  @Test
+  void thePairThatIsGeneratedForTheTimedShapeIsNoSample() throws IOException {
+    request.timed = RequestFixture.batch(8);
+    request.pairs = List.of(request.pair(1, false), request.pair(2, false));
+    Resolution resolution = request.resolve();
+
+    assertThat(resolution.workload().pairs()).hasSize(3);
+    assertThat(resolution.workload().calibrationSamples())
+        .containsExactly(request.pairs.get(0).inputs());
+  }
+
+  @Test
+  void aPairWithoutInputsIsASampleOnlyIfThereIsNoOther() throws IOException {
+    Pair empty = new Pair(List.of(), List.of());
+    request.pairs = List.of(empty, request.pair(1, false));
+    Resolution resolution = request.resolve();
+
+    assertThat(resolution.workload().calibrationSamples())
+        .containsExactly(request.pairs.get(1).inputs());
+    assertThat(resolution.warnings()).anyMatch(warning -> warning.contains("optimistic"));
+
+    request.pairs = List.of();
+    assertThat(request.resolve().workload().calibrationSamples()).hasSize(1);
+  }
+
+  @Test
+  void pairsThatAreListedAgainAsSamplesCountAsBytesButNotAsTensors() throws IOException {
+    request.timed = RequestFixture.batch(8);
+    request.pairs = Collections.nCopies(998, request.pair(1, false));
+    assertThat(request.resolve().workload().calibrationSamples()).hasSize(499);
+
+    String name = "x".repeat(400);
+    TestModels.write(
+        request.onnx,
+        GraphProto.newBuilder()
+            .addInput(TestModels.value(name, ElementType.FP32, "batch"))
+            .addNode(TestModels.node("Relu", "y", name))
+            .addOutput(TestModels.value("y", ElementType.FP32, "batch")));
+    request.timed = Map.of(name, List.of(8L));
+    request.pairs =
+        Collections.nCopies(
+            998, new Pair(List.of(request.zeros(name, ElementType.FP32, 1)), List.of()));
+    request.assertRefused("bytes, and the limit is");
+    request.expression = "-precision:matmul=[keep|fp16]";
+    assertThat(request.resolve().workload().calibration()).isEmpty();
   }
 
   @Test
