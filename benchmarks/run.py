@@ -39,9 +39,12 @@ class Bench:
         flags = ([f"--refPair={i}", f"--loadInputs={self.files}/inputs{n}.npz"] for i, n in enumerate(numbers))
         return [flag for pair in flags for flag in pair]
 
+    def export(self, label: str) -> Path:
+        return self.scratch / f"{label}.json"
+
     def tune(self, label: str, threshold: float | None, *flags: str, model: Path | None = None) -> Record:
         """Runs a job and returns what the tables need of its result."""
-        export = self.scratch / f"{label}.json"
+        export = self.export(label)
         start = time.monotonic()
         code = subprocess.call([
             self.options.package / "bin/routetuner", f"--onnx={model or self.files / 'model.onnx'}",
@@ -52,6 +55,12 @@ class Bench:
         if code != 0:
             raise RuntimeError(f"routetuner exited with {code}")
         return summarise(json.loads(export.read_text())) | {"seconds": round(seconds, 1)}
+
+    def search(self, label: str, threshold: float, *flags: str) -> Record:
+        """Runs a search on the seen inputs, within the time limit if there is one."""
+        limit = self.options.tuningTimeOut
+        job = self.tune(label, threshold, *flags, *self.pairs(*SEEN), *([f"--tuningTimeOut={limit}"] if limit else []))
+        return job | {"tuningTimeOut": limit}
 
     def java(self, program: str, *args: object) -> bytes:
         """Runs one of the programs in the test package `benchmark` on this model."""
@@ -110,7 +119,7 @@ def search(bench: Bench) -> Record:
 
 
 def deep(bench: Bench) -> Record:
-    return bench.tune("deep", 1e-4, "--keepPrecision", "--tuningSearch=deep", *bench.pairs(*SEEN))
+    return bench.search("deep", 1e-4, "--keepPrecision", "--tuningSearch=deep")
 
 
 def quality(bench: Bench) -> Record:
@@ -125,7 +134,7 @@ def quality(bench: Bench) -> Record:
 def precision(bench: Bench) -> Record:
     """auto with precision, judged afterwards on inputs that it never saw."""
     engine = bench.scratch / "auto.plan"
-    job = bench.tune("auto", 1e-3, f"--saveEngine={engine}", *bench.pairs(*SEEN))
+    job = bench.search("auto", 1e-3, f"--saveEngine={engine}")
     return job | {"unseenLoss": bench.unseen_loss(engine)}
 
 
@@ -147,8 +156,26 @@ def flag(bench: Bench) -> Record:
     return job | {"unseenLoss": bench.unseen_loss(engine)}
 
 
+def overlap(bench: Bench) -> Record:
+    """One fp16 route, with tactics that were timed among seven other builds and with tactics timed alone."""
+    products = "-precision:matmul=fp16 -precision:conv=fp16"
+    others = [f"-precision:{name}" for name in ("norm", "softmax", "pointwise")]
+    crowd = [products, *(f"{knob}=[fp16|keep]" for knob in others)]
+    rivals = [products, *(f"{knob}=fp16" for knob in others), "-builder:fresh_tactics=[0|1|2]"]
+    # The second job finds the first one's timing cache.
+    for routes in (crowd, rivals):
+        flags = ["--tuningSearch=full", "--duration=0.1", "--noFingerprints", "--tuneBuildRoutes=" + " ".join(routes)]
+        job = bench.tune("overlap", None, *flags, *bench.pairs(*SEEN))
+    finalists = json.loads(bench.export("overlap").read_text())["finalists"]
+    times = {each["route"].rpartition("=")[2]: each["timeMs"] for each in finalists if "fresh_tactics" in each["route"]}
+    if not all(times.get(build) for build in "012"):
+        raise RuntimeError("the final did not time all three engines")
+    return job | {"crowdedMs": times["0"], "aloneMs": [times["1"], times["2"]]}
+
+
 PARTS: dict[str, Callable[[Bench], Record]] = {
     "search": search, "deep": deep, "quality": quality, "precision": precision, "plain": plain, "flag": flag,
+    "overlap": overlap,
 }
 
 
@@ -162,6 +189,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--package", type=Path, default=ROOT / "ops/target/routetuner")
     parser.add_argument("--testClasses", default=f"{ROOT}/ops/target/test-classes:{ROOT}/common/target/test-classes")
     parser.add_argument("--sample", type=int, default=3, help="routes timed for the serial loop, beside the default")
+    parser.add_argument("--tuningTimeOut", type=int, metavar="SECONDS", help="limits each job of deep and precision")
     options = parser.parse_args()
     for part in options.parts:
         if part not in PARTS:

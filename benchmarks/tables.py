@@ -32,6 +32,11 @@ def times(job: Record) -> list[str]:
     return [number(job["defaultMs"], ".3f"), number(job["ms"], ".3f"), gain(job), number(job["loss"], ".0e")]
 
 
+def seconds(job: Record) -> str:
+    limit = job.get("tuningTimeOut")
+    return f"{job['seconds']:.0f}" + (f" (limit {limit})" if limit else "")
+
+
 def table(header: list[str], rows: list[list[str]]) -> None:
     print()
     for row in [header, ["---"] * len(header), *rows]:
@@ -53,15 +58,24 @@ def show(results: Path) -> None:
         speedups = mean([run["auto"]["speedup"] for run in search.values()])
         rows.append(["geometric mean", "", "", speedups, "", "", "", "", mean(list(ratios.values())), ""])
         table([*common, "routes", "search s", "serial s", "sooner", "cold builds"], rows)
-    for part in ("deep", "quality"):
-        if jobs := load(results, part):
-            rows = [[name, *times(job), str(job["routes"]), f"{job['seconds']:.0f}"] for name, job in jobs.items()]
-            table([*common, "routes", f"{part} s"], rows)
+    if jobs := load(results, "deep"):
+        rows = [[name, *times(job), str(job["routes"]), seconds(job)] for name, job in jobs.items()]
+        rows.append(["geometric mean", "", "", mean([job["speedup"] for job in jobs.values()]), "", "", ""])
+        table([*common, "routes", "deep s"], rows)
+    if jobs := load(results, "quality"):
+        rows = [
+            [name, *times(job), str(job["routes"]), seconds(job), gain(search[name]["auto"]) if name in search else "–"]
+            for name, job in jobs.items()
+        ]
+        table([*common, "routes", "mixed-fast s", "auto's speed-up"], rows)
+    if jobs := load(results, "overlap"):
+        rows = [[name, *(number(ms, ".4f") for ms in [job["crowdedMs"], *job["aloneMs"]])] for name, job in jobs.items()]
+        table(["workload", "built among others, ms", "built alone, ms", "again, ms"], rows)
     if jobs := load(results, "precision"):
         rivals = [load(results, "plain"), load(results, "flag")]
         rows = [
             [
-                name, *times(job)[:3], number(job["unseenLoss"], ".0e"), f"{job['seconds']:.0f}",
+                name, *times(job)[:3], number(job["unseenLoss"], ".0e"), seconds(job),
                 *(f"{rival[name]['ms']:.3f}, {rival[name]['unseenLoss']:.0e}" if name in rival else "–" for rival in rivals),
             ]
             for name, job in jobs.items()

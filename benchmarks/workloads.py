@@ -6,6 +6,7 @@ weights and inputs, which decide nothing about speed but make their losses less 
 """
 
 import shutil
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -129,7 +130,7 @@ def from_timm(name: str) -> nn.Module:
 
 
 IMAGES = {"x": (8, 3, 224, 224)}
-RANDOM = {
+RANDOM: dict[str, tuple[Callable[[], nn.Module], Mapping[str, tuple[int, ...]]]] = {
     "decoder": (DecoderStep, {"x": (8, 1, 512), "cache": (4, 2, 8, 8, 128, 64)}),
     "vit": (lambda: from_timm("vit_small_patch16_224"), IMAGES),
     "swin": (lambda: from_timm("swin_tiny_patch4_window7_224"), IMAGES),
@@ -188,4 +189,4 @@ def write(name: str, folder: Path, package: Path, ocr_model: Path | None) -> Non
             opset_version=17, dynamo=False,
         )
     for number, inputs in enumerate(sets):
-        np.savez(folder / f"inputs{number}.npz", **inputs)
+        np.savez(folder / f"inputs{number}.npz", **inputs)  # type: ignore[arg-type]

@@ -74,7 +74,7 @@ class HonestyBenchmark {
     int found = 0;
     try (Product.Running serve =
         product.start(
-            "serve", "--backend=" + backend, "--maxWorkers=1", "--kafkaPort=0", "--httpPort=0")) {
+            "serve", "--backend=" + backend, "--maxWorkers=4", "--kafkaPort=0", "--httpPort=0")) {
       await()
           .atMost(Duration.ofMinutes(2))
           .until(() -> Files.readString(serve.out()).contains("--bootstrapServers"));
