@@ -54,7 +54,7 @@ class BuiltInsTest {
           per-output:a%2Cb%3Dc=l0:0:0:0.1 | INACCURATE | l0 loss 5.0e-01 on 'a,b=c'
           per-output:typo=l1:9 | ERROR | No output 'typo'
           top-k:k=2 | ERROR | '/head/out:0' (2) needs more than 2 classes on axis -1
-          top-k:axis=1 | ERROR | on axis 1
+          top-k:axis=1 | ERROR | has no axis 1
           """)
   void outputsArePickedByName(String flag, Judgement judgement, String reason) throws Exception {
     Check check = check(flag, HEADS);

@@ -59,6 +59,8 @@ class ContinueIT {
     assertThat(suspended.speedup()).isNull();
     assertThat(Artifact.of(product.file("m.plan"))).isEqualTo(suspended.winner().engine());
 
+    assertThat(product.run("status").assertExit(0).out()).containsPattern("job +suspended");
+
     Files.delete(product.file("routes.txt"));
     try (Product.Running running = product.start(CONTINUE).awaitErr("[6/8]")) {
       List<ProcessHandle> workers = running.process().descendants().toList();

@@ -108,7 +108,12 @@ final class TopKValidator implements DataSetValidator {
   private static int axis(TensorView tensor, Settings settings) {
     List<Long> shape = tensor.shape();
     int axis = settings.axis() < 0 ? settings.axis() + shape.size() : settings.axis();
-    if (axis < 0 || axis >= shape.size() || shape.get(axis) <= settings.k()) {
+    if (axis < 0 || axis >= shape.size()) {
+      throw new IllegalArgumentException(
+          "'%s' (%s) has no axis %d. Set axis or output."
+              .formatted(tensor.name(), Dims.format(shape), settings.axis()));
+    }
+    if (shape.get(axis) <= settings.k()) {
       throw new IllegalArgumentException(
           "'%s' (%s) needs more than %d classes on axis %d. Set k, axis or output."
               .formatted(tensor.name(), Dims.format(shape), settings.k(), settings.axis()));

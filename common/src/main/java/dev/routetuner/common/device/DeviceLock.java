@@ -10,6 +10,8 @@ import java.util.Deque;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * A lock on one device for all threads, processes and users of a host. Builds and validations share
@@ -19,6 +21,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * <p>It is not reentrant: a holder that asks again can wait for ever.
  */
 public final class DeviceLock {
+  private static final Logger LOG = LoggerFactory.getLogger(DeviceLock.class);
+
   /** The name of the host's processors. */
   public static final String CPU = "cpu";
 
@@ -35,6 +39,7 @@ public final class DeviceLock {
   private static final Map<Path, DeviceLock> LOCKS = new ConcurrentHashMap<>();
 
   private final LockFile file;
+  private final LongWait longWait;
 
   /** The threads that wait to be alone, in order of arrival. */
   private final Deque<Thread> queue = new ArrayDeque<>();
@@ -44,6 +49,10 @@ public final class DeviceLock {
 
   private DeviceLock(Path path) {
     file = new LockFile(path);
+    longWait =
+        new LongWait(
+            System::nanoTime,
+            () -> LOG.warn("Waiting for another routetuner process, which holds {}.", path));
   }
 
   /** A hold on the lock. Any thread may close it, and closing it again does nothing. */
@@ -74,6 +83,7 @@ public final class DeviceLock {
     throwIfInterrupted();
     try {
       while (alone || !queue.isEmpty() || !file.tryShare()) {
+        noteWait();
         wait(POLL_MS);
       }
       return hold();
@@ -89,6 +99,7 @@ public final class DeviceLock {
     queue.add(self);
     try {
       while (!(file.tryClaim() && holders == 0 && self.equals(queue.peek()) && file.tryOwn())) {
+        noteWait();
         wait(POLL_MS);
       }
       alone = true;
@@ -99,7 +110,15 @@ public final class DeviceLock {
     }
   }
 
+  /** With no holder in this process, the wait is for another one. */
+  private void noteWait() {
+    if (holders == 0) {
+      longWait.goesOn();
+    }
+  }
+
   private Held hold() {
+
     holders++;
     AtomicBoolean open = new AtomicBoolean(true);
     return () -> {
@@ -117,6 +136,7 @@ public final class DeviceLock {
 
   /** Gives back to other processes what no thread of this one needs any more. */
   private void settle() {
+    longWait.ended();
     notifyAll();
     file.keepOnly(holders > 0, !queue.isEmpty());
   }

@@ -8,11 +8,14 @@ import dev.routetuner.common.job.JobState;
 import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.common.request.ImplicitLimit;
 import dev.routetuner.common.tensor.Dims;
+import dev.routetuner.common.tensor.Tensor;
 import dev.routetuner.common.work.Built;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /** The warnings that follow from a job's state. */
 final class Cautions {
@@ -27,6 +30,7 @@ final class Cautions {
       warnings.addAll(accepted.warnings());
       warnings.addAll(aboutImplicitLimit(state));
       warnings.addAll(aboutCosine(state));
+      warnings.addAll(aboutNamedOutputs(state));
     }
     if (state.deadlineReached()) {
       warnings.add(
@@ -68,14 +72,11 @@ final class Cautions {
   /** A single number has no direction but its sign. */
   private static List<String> aboutCosine(JobState state) {
     Accuracy accuracy = state.workload().accuracy();
-    Entry first = state.entries().first();
-    Built built = first == null ? null : first.built();
-    if (built == null || accuracy.threshold() == null || !accuracy.algorithm().equals("cos")) {
+    if (accuracy.threshold() == null || !accuracy.algorithm().equals("cos")) {
       return List.of();
     }
     List<String> single =
-        built.outputs().stream()
-            .flatMap(List::stream)
+        outputs(state)
             .filter(output -> Dims.count(output.shape()) == 1)
             .map(output -> "'" + output.name() + "'")
             .distinct()
@@ -85,6 +86,31 @@ final class Cautions {
         : List.of(
             "cos checks only the sign of an output with one element: %s. --accuracyAlgorithm=rel checks its value."
                 .formatted(some(single)));
+  }
+
+  private static List<String> aboutNamedOutputs(JobState state) {
+    Accuracy accuracy = state.workload().accuracy();
+    List<String> named =
+        accuracy.validators().stream()
+            .flatMap(choice -> Stream.ofNullable(choice.parameters().get("output")))
+            .toList();
+    boolean someLeftOut =
+        accuracy.threshold() == null
+            && !named.isEmpty()
+            && named.size() == accuracy.validators().size()
+            && Set.copyOf(named).size() < outputs(state).map(Tensor::name).distinct().count();
+    return someLeftOut
+        ? List.of(
+            "The validators judge only these outputs: %s. The values of the others are not checked without --accuracyThreshold."
+                .formatted(some(named.stream().distinct().toList())))
+        : List.of();
+  }
+
+  /** The first engine's outputs for every pair. */
+  private static Stream<Tensor> outputs(JobState state) {
+    Entry first = state.entries().first();
+    Built built = first == null ? null : first.built();
+    return built == null ? Stream.empty() : built.outputs().stream().flatMap(List::stream);
   }
 
   private static String some(List<String> items) {

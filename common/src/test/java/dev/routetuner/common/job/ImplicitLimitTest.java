@@ -8,10 +8,7 @@ import dev.routetuner.common.request.JobSpec;
 import dev.routetuner.common.request.Search;
 import dev.routetuner.common.result.Rejudging;
 import dev.routetuner.common.result.Results;
-import dev.routetuner.common.tensor.ElementType;
-import dev.routetuner.common.tensor.Tensor;
 import dev.routetuner.common.testing.TestJobs;
-import dev.routetuner.common.work.Built;
 import dev.routetuner.common.work.Verdict;
 import dev.routetuner.common.work.Verdict.Judgement;
 import dev.routetuner.common.work.Workload;
@@ -106,26 +103,6 @@ class ImplicitLimitTest {
   @Test
   void aThresholdOnReplayIsTheUsersOwnAndMayBuyPrecision() {
     assertThat(Rejudging.under(0.1, "job", log(AUTO, loss(0))).spec().searchesPrecision()).isTrue();
-  }
-
-  @ParameterizedTest
-  @CsvSource({"1,1", "2,0"})
-  void aCosineLimitOnASingleNumberIsWarnedOf(long elements, int warnings) {
-    JobState state = JobState.fold("job", log(withThreshold(1e-3), loss(0)).subList(0, 3));
-    Built plain = TestJobs.built("default");
-    Tensor score =
-        new Tensor("score", ElementType.FP32, List.of(1L, elements), plain.engine().file());
-
-    state.apply(
-        new JobEvent(
-            "job",
-            0,
-            new Fact.Judged(
-                "default", new Built(plain.engine(), List.of(List.of(score)), 1), loss(0))));
-
-    assertThat(Results.of(state).warnings())
-        .hasSize(warnings)
-        .allMatch(text -> text.contains("'score'"));
   }
 
   @Test

@@ -18,7 +18,7 @@ import java.util.stream.Collectors;
 /** A job's result for the terminal: the routes ranked, the final, and the verdict in a sentence. */
 public final class ResultTable {
   private static final int SHOWN = 25;
-  private static final String COLUMNS = "%4s  %12s  %8s  %8s  %s%n";
+  private static final String COLUMNS = "%4s  %12s  %8s  %9s  %s%n";
 
   private ResultTable() {}
 
@@ -35,7 +35,7 @@ public final class ResultTable {
           "rank",
           "time",
           "speed-up",
-          "loss",
+          Text.lossName(result),
           "route (one timing each, noise included)");
     }
     for (int i = 0; i < timed.size(); i++) {

@@ -15,6 +15,15 @@ public final class StatusLine {
   private StatusLine() {}
 
   public static String of(JobStatus status) {
+    return of(status, status.stage().label());
+  }
+
+  /** The row of a local job that has not ended and that no process runs. */
+  public static String suspended(JobStatus status) {
+    return of(status, "suspended");
+  }
+
+  private static String of(JobStatus status, String stage) {
     JobStatus.Best best = status.best();
     String words =
         Stream.of(Optional.ofNullable(status.verdict()), Optional.ofNullable(status.message()))
@@ -23,7 +32,7 @@ public final class StatusLine {
     return COLUMNS
         .formatted(
             status.jobId(),
-            status.stage().label(),
+            stage,
             status.settled() + "/" + status.planned(),
             Text.ms(best == null ? null : best.timeMs()),
             Text.times(status.speedup()),

@@ -1,5 +1,6 @@
 package dev.routetuner.ops.display;
 
+import dev.routetuner.common.result.JobResult;
 import java.util.Collections;
 import java.util.Locale;
 import java.util.Map;
@@ -7,6 +8,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Numbers and routes in the form that people read. */
 public final class Text {
+  /** How the route without changes is shown. */
+  public static final String DEFAULT_ROUTE = "(default)";
+
   private Text() {}
 
   public static String ms(@Nullable Double ms) {
@@ -30,7 +34,7 @@ public final class Text {
   }
 
   public static String route(String changes) {
-    return changes.isEmpty() ? "(default)" : changes;
+    return changes.isEmpty() ? DEFAULT_ROUTE : changes;
   }
 
   public static String duration(long seconds) {
@@ -46,5 +50,13 @@ public final class Text {
   public static String line(String text, int width) {
     String flat = text.strip().replaceAll("\\p{Cntrl}+", " ");
     return flat.length() <= width ? flat : flat.substring(0, Math.max(0, width - 3)) + "...";
+  }
+
+  /** Such as "cos loss". Beside a validator alone it is l0, which a reader would not guess. */
+  public static String lossName(JobResult result) {
+    JobResult.AccuracySummary accuracy = result.accuracy();
+    return accuracy == null || accuracy.algorithm() == null
+        ? "loss"
+        : accuracy.algorithm() + " loss";
   }
 }

@@ -6,8 +6,10 @@ import dev.routetuner.common.artifact.Names;
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.error.Errors;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -87,5 +89,19 @@ public record DataFolder(Path root) {
   /** The log of a local job. */
   public Path jobLog(String jobId) {
     return job(jobId).resolve("log.avro");
+  }
+
+  /** The file that a local job's process keeps locked. */
+  public Path jobLock(String jobId) {
+    return job(jobId).resolve("lock");
+  }
+
+  /** Whether another process is running a local job. */
+  public boolean isRunning(String jobId) throws IOException {
+    try (FileChannel lock = FileChannel.open(jobLock(jobId))) {
+      return lock.tryLock(0, Long.MAX_VALUE, true) == null;
+    } catch (NoSuchFileException neverRanHere) {
+      return false;
+    }
   }
 }

@@ -26,6 +26,8 @@ import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -84,6 +86,11 @@ public final class ReplayCommand {
     if (threshold != null && !(threshold >= 0 && Double.isFinite(threshold))) {
       throw new BadRequestException(
           "--accuracyThreshold must be a number of 0 or more, not " + threshold + ".");
+    }
+    if (resubmission.wanted()
+        && Stream.of(exportResult, exportReport, saveEngine).anyMatch(Objects::nonNull)) {
+      throw new BadRequestException(
+          "--resubmit does not wait for the new job, so it has no result, report or engine to save. Replay that job once it has ended.");
     }
     boolean isFile = Files.isRegularFile(Path.of(job)) || !Names.isSafe(job);
     new OutputPaths()

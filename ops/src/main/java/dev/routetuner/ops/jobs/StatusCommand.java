@@ -47,7 +47,7 @@ public final class StatusCommand {
     if (Flags.parse(Settings.parser(command, args, System.getenv()), args, terminal)) {
       try (JobPlace place = new JobPlace(command.flags)) {
         if (command.jobId == null) {
-          list(place, terminal.out());
+          command.list(place, terminal.out());
         } else {
           command.follow(command.jobId, place, terminal.out());
         }
@@ -56,7 +56,7 @@ public final class StatusCommand {
     return ExitCode.OK;
   }
 
-  private static void list(JobPlace place, PrintStream out) throws IOException {
+  private void list(JobPlace place, PrintStream out) throws IOException {
     Map<String, JobStatus> statuses = new TreeMap<>();
     for (String jobId : place.localJobs()) {
       statuses.put(
@@ -75,12 +75,22 @@ public final class StatusCommand {
       }
     }
     out.println(statuses.isEmpty() ? "There are no jobs." : StatusLine.HEADER);
-    statuses.values().forEach(status -> out.println(StatusLine.of(status)));
+    for (JobStatus status : statuses.values()) {
+      out.println(line(status, place));
+    }
+  }
+
+  private String line(JobStatus status, JobPlace place) throws IOException {
+    boolean suspended =
+        !status.stage().ended()
+            && place.localLog(status.jobId()).isPresent()
+            && !flags.data().isRunning(status.jobId());
+    return suspended ? StatusLine.suspended(status) : StatusLine.of(status);
   }
 
   private void follow(String jobId, JobPlace place, PrintStream out) throws IOException {
     JobState state = JobState.fold(jobId, place.log(jobId));
-    String shown = StatusLine.of(Results.status(state, null));
+    String shown = line(Results.status(state, null), place);
     out.println(StatusLine.HEADER + "\n" + shown);
     if (noFollow
         || state.stage().ended()

@@ -4,6 +4,7 @@ import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.request.Search;
 import dev.routetuner.common.route.Expression;
 import dev.routetuner.common.route.SearchMode;
+import dev.routetuner.ops.display.Text;
 import java.nio.file.Path;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -139,7 +140,7 @@ final class SearchFlags {
         Stream.of(expression, fromFile, singleRoute).filter(Objects::nonNull).findAny().orElse("");
     return new Search(
         mode().label(),
-        text,
+        Text.DEFAULT_ROUTE.equals(singleRoute) ? "" : text,
         timeOut > 0 ? timeOut : null,
         minGainPercent / 100,
         !noFingerprints,

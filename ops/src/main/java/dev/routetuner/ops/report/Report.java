@@ -86,7 +86,7 @@ public final class Report {
           fact("Default's time", Text.ms(result.defaultMs())));
       figures.add(
           fact(
-              "Winner's loss",
+              "Winner's " + Text.lossName(result),
               winner.losses().isEmpty() ? "not checked" : Text.loss(winner.losses())));
     }
     long valid = result.candidates().stream().filter(row -> row.outcome().equals("valid")).count();

@@ -18,6 +18,7 @@ import dev.routetuner.ops.command.ExitCode;
 import dev.routetuner.ops.command.Flags;
 import dev.routetuner.ops.command.Settings;
 import dev.routetuner.ops.command.StopSignal;
+import dev.routetuner.ops.display.Shell;
 import dev.routetuner.ops.display.Terminal;
 import dev.routetuner.ops.embedded.EmbeddedCluster;
 import dev.routetuner.ops.embedded.Listeners;
@@ -127,7 +128,7 @@ public final class Serve {
             http.getAddress().getPort(),
             address.bootstrapServers(),
             RegistryClient.withoutCredentials(address.schemaRegistry()),
-            flags.place.storeLocation());
+            Shell.quote(flags.place.storeLocation()));
   }
 
   /** Comes first, or a second start would complain of the ports and not of the cause. */

@@ -129,10 +129,10 @@ final class LocalJob {
   }
 
   private FileChannel lock() throws IOException {
-    Path folder = Files.createDirectories(data.job(job.jobId()));
+    Files.createDirectories(data.job(job.jobId()));
     FileChannel channel =
         FileChannel.open(
-            folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+            data.jobLock(job.jobId()), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
     if (channel.tryLock() == null) {
       channel.close();
       throw new BadRequestException(

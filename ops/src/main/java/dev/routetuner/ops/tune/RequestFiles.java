@@ -8,6 +8,7 @@ import dev.routetuner.common.onnx.ModelFiles;
 import dev.routetuner.common.onnx.ModelSignature;
 import dev.routetuner.common.request.BuilderOptions;
 import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.Model;
 import dev.routetuner.common.request.Pair;
 import dev.routetuner.ops.input.PairLoader;
 import dev.routetuner.ops.input.PairSources;
@@ -50,8 +51,10 @@ final class RequestFiles {
                 builder.outputFormats(),
                 allowNan,
                 store);
+    Model model = ModelFiles.store(onnx, store);
+    SavedOnnx.requireRoom(model, options.saveOnnx());
     return new JobSpec(
-        ModelFiles.store(onnx, store),
+        model,
         options.poolChoice(),
         options.search(),
         options.shapes(),

@@ -11,6 +11,7 @@ import dev.routetuner.common.work.Built;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
 /** Writes the ONNX model from which the winning engine was built. */
 final class SavedOnnx {
@@ -27,19 +28,38 @@ final class SavedOnnx {
     }
   }
 
-  /** The model names its weights files, not the user, so one that is in the way is not replaced. */
-  static void export(Model model, ArtifactStore store, Path file) throws IOException {
+  /**
+   * The model names its weights files, not the user, so one that is in the way is not replaced. A
+   * rewritten model's is named by its content, so checking the original is enough before a job.
+   */
+  static void requireRoom(Model model, @Nullable Path file) throws IOException {
+    if (file == null) {
+      return;
+    }
     for (Model.WeightFile weights : model.weights()) {
-      Path target = file.toAbsolutePath().resolveSibling(weights.location());
-      if (!Files.exists(target)) {
-        Files.createDirectories(target.getParent());
-        store.export(weights.file(), target);
-      } else if (!Files.isRegularFile(target) || !Artifact.of(target).equals(weights.file())) {
+      Path target = place(weights, file);
+      if (Files.exists(target)
+          && (!Files.isRegularFile(target) || !Artifact.of(target).equals(weights.file()))) {
         throw new BadRequestException(
             "--saveOnnx=%s needs its weights in %s, which holds something else. Move that away, or choose another folder."
                 .formatted(file, target));
       }
     }
+  }
+
+  static void export(Model model, ArtifactStore store, Path file) throws IOException {
+    requireRoom(model, file);
+    for (Model.WeightFile weights : model.weights()) {
+      Path target = place(weights, file);
+      if (!Files.exists(target)) {
+        Files.createDirectories(target.getParent());
+        store.export(weights.file(), target);
+      }
+    }
     store.export(model.file(), file);
+  }
+
+  private static Path place(Model.WeightFile weights, Path model) {
+    return model.toAbsolutePath().resolveSibling(weights.location());
   }
 }

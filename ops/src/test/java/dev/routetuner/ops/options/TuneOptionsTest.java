@@ -76,6 +76,11 @@ class TuneOptionsTest {
     assertThat(withModel("--tuningTimeOut=" + seconds).search().timeOutSeconds()).isNull();
   }
 
+  @Test
+  void theDefaultRouteIsTakenAsItIsPrinted() {
+    assertThat(withModel("--setBuildRoute=(default)").search().expression()).isEmpty();
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"", "-threads=2"})
   void setBuildRouteIsASingleSearch(String route) {

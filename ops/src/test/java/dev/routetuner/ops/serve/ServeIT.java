@@ -169,6 +169,8 @@ class ServeIT {
 
   @Test
   void aResubmittedJobRunsAgain() {
+    run("replay first --resubmit --jobId=again --saveEngine=@again.plan --dataDir=@data")
+        .assertExit(2);
     run("replay first --resubmit --jobId=again --dataDir=@data").assertExit(0);
 
     assertThat(run("status again --dataDir=@data").assertExit(0).out())

@@ -9,9 +9,11 @@ import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.onnx.ModelFiles;
 import dev.routetuner.common.request.Model;
 import dev.routetuner.common.testing.TestModels;
+import dev.routetuner.ops.options.TuneOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -29,5 +31,19 @@ class SavedOnnxTest {
         .hasMessageContaining("mlp.bin");
     assertThat(weights).hasContent("something else");
     assertThat(folder.resolve("again.onnx")).doesNotExist();
+  }
+
+  @Test
+  void aRequestIsRefusedForThatBeforeItsJob(@TempDir Path folder) throws IOException {
+    TestModels.externalWeights(folder.resolve("m.onnx"));
+    Files.writeString(
+        Files.createDirectory(folder.resolve("out")).resolve(TestModels.WEIGHTS), "something else");
+    TuneOptions options =
+        TuneOptions.parse(
+            List.of("--backend=onnxruntime", "--onnx=m.onnx", "--saveOnnx=out/t.onnx"), folder);
+
+    assertThatThrownBy(() -> RequestFiles.store(options, new FolderStore(folder.resolve("store"))))
+        .isInstanceOf(BadRequestException.class)
+        .hasMessageContaining("holds something else");
   }
 }
