@@ -36,8 +36,9 @@ class SavedOnnxTest {
   @Test
   void aRequestIsRefusedForThatBeforeItsJob(@TempDir Path folder) throws IOException {
     TestModels.externalWeights(folder.resolve("m.onnx"));
-    Files.writeString(
-        Files.createDirectory(folder.resolve("out")).resolve(TestModels.WEIGHTS), "something else");
+    Path weights = folder.resolve("out").resolve(TestModels.WEIGHTS);
+    Files.createDirectories(weights.getParent());
+    Files.writeString(weights, "something else");
     TuneOptions options =
         TuneOptions.parse(
             List.of("--backend=onnxruntime", "--onnx=m.onnx", "--saveOnnx=out/t.onnx"), folder);
