@@ -115,8 +115,7 @@ public final class Validators {
       } catch (Guard.NoAnswerException e) {
         throw new BadRequestException(
             e.getCause() instanceof IllegalArgumentException refusal
-                ? "The validator '%s' refuses its parameters. %s"
-                    .formatted(choice.name(), Errors.describe(refusal))
+                ? refused(choice, refusal)
                 : "The validator '%s', asked to check its parameters, %s"
                     .formatted(choice.name(), e.getMessage()),
             e);
@@ -145,12 +144,14 @@ public final class Validators {
       try {
         BuiltIns.check(choice.name(), choice.parameters(), referenced);
       } catch (IllegalArgumentException e) {
-        throw new BadRequestException(
-            "The validator '%s' refuses its parameters. %s"
-                .formatted(choice.name(), Errors.describe(e)),
-            e);
+        throw new BadRequestException(refused(choice, e), e);
       }
     }
+  }
+
+  private static String refused(ValidatorChoice choice, IllegalArgumentException why) {
+    return "The validator '%s' refuses its parameters. %s"
+        .formatted(choice.name(), Errors.describe(why));
   }
 
   /** Judges one build outside a job, just as the service does. Its accuracy must be checked. */

@@ -1,5 +1,6 @@
 package dev.routetuner.validator.builtin;
 
+import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.validator.spi.Validator;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,7 +15,7 @@ public final class BuiltIns {
 
   public static List<Validator> all() {
     List<Validator> all = new ArrayList<>();
-    Loss.NAMES.forEach(name -> all.add(new LossValidator(name)));
+    Accuracy.ALGORITHMS.forEach(name -> all.add(new LossValidator(name)));
     all.add(new PerOutputValidator());
     all.add(new TopKValidator());
     return all;
@@ -30,15 +31,16 @@ public final class BuiltIns {
    * @throws IllegalArgumentException for a bad parameter, or an output outside {@code referenced}
    */
   public static void check(String name, Map<String, String> parameters, Set<String> referenced) {
-    named(name).ifPresent(validator -> validator.checkParameters(parameters));
-    named(name).stream()
-        .flatMap(
-            validator ->
-                validator instanceof PerOutputValidator
-                    ? parameters.keySet().stream()
-                        .filter(key -> !key.equals(PerOutputValidator.OTHERS))
-                    : Stream.ofNullable(parameters.get("output")))
-        .forEach(output -> Parameters.output(output, referenced));
+    Validator validator = named(name).orElse(null);
+    if (validator == null) {
+      return;
+    }
+    validator.checkParameters(parameters);
+    Stream<String> outputs =
+        validator instanceof PerOutputValidator
+            ? parameters.keySet().stream().filter(key -> !key.equals(PerOutputValidator.OTHERS))
+            : Stream.ofNullable(parameters.get("output"));
+    outputs.forEach(output -> Parameters.output(output, referenced));
   }
 
   private static Optional<Validator> named(String name) {

@@ -3,11 +3,10 @@ package dev.routetuner.validator.builtin;
 import dev.routetuner.common.error.Errors;
 import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.validator.spi.TensorView;
-import java.util.List;
 
 /** A loss, with the tolerances that {@code l0} uses. */
 public final class Loss {
-  static final List<String> NAMES = Accuracy.ALGORITHMS;
+
   static final double DEFAULT_TOLERANCE = 1e-5;
 
   /** trtexec takes tensors whose norms have a smaller product to have no direction. */
@@ -26,9 +25,9 @@ public final class Loss {
    * @throws IllegalArgumentException if there is no such loss, or a tolerance is out of range
    */
   public Loss(String name, double atol, double rtol) {
-    if (!NAMES.contains(name)) {
+    if (!Accuracy.ALGORITHMS.contains(name)) {
       throw new IllegalArgumentException(
-          "There is no loss '%s'. %s".formatted(name, Errors.suggest(name, NAMES)));
+          "There is no loss '%s'. %s".formatted(name, Errors.suggest(name, Accuracy.ALGORITHMS)));
     }
     this.name = name;
     this.atol = Parameters.nonNegative("atol", (float) atol);

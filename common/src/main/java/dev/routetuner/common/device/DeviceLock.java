@@ -118,7 +118,6 @@ public final class DeviceLock {
   }
 
   private Held hold() {
-
     holders++;
     AtomicBoolean open = new AtomicBoolean(true);
     return () -> {

@@ -63,4 +63,10 @@ public final class Errors {
   public static String sentence(String message) {
     return message.endsWith(".") ? message : message + ".";
   }
+
+  /** Up to {@code most} of the items, and how many more there are. */
+  public static String list(Collection<String> items, int most) {
+    String first = items.stream().limit(most).collect(Collectors.joining(", "));
+    return items.size() <= most ? first : first + " and " + (items.size() - most) + " more";
+  }
 }

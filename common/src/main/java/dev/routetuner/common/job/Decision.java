@@ -2,7 +2,6 @@ package dev.routetuner.common.job;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.routetuner.common.route.Route;
 import dev.routetuner.common.work.Failure;
 import dev.routetuner.common.work.Latency;
 import java.util.ArrayList;
@@ -77,9 +76,7 @@ public record Decision(
             .toList();
     return gains.stream()
         .filter(each -> gain.applyAsDouble(each) * TIE >= gain.applyAsDouble(gains.get(0)))
-        .min(
-            Comparator.comparingInt(
-                each -> Route.parse(each.entry().candidate().changes()).values().size()))
+        .min(Comparator.comparingLong(each -> each.entry().length()))
         .map(each -> new Decision(Kind.IMPROVED, each.entry(), gain.applyAsDouble(each), standings))
         .orElse(new Decision(Kind.DEFAULT_KEPT, baseline.get().entry(), 1.0, standings));
   }

@@ -40,7 +40,7 @@ public final class Entries {
   private static final double NEAR = 1.1;
 
   private static final Comparator<Entry> FASTEST =
-      Comparator.comparingDouble(Entries::ms).thenComparingInt(Entry::order);
+      Comparator.comparingDouble(Entry::ms).thenComparingInt(Entry::order);
 
   private final boolean fingerprints;
   private final boolean automatic;
@@ -212,19 +212,13 @@ public final class Entries {
       followers.computeIfAbsent(leader, unused -> new ArrayList<>()).add(entry);
     } else {
       entry.timed(leader.latency());
-      if (isShorter(entry, leader) && !repeatsValidBaseline(entry) && fastest.remove(leader)) {
+      if (entry.length() < leader.length()
+          && !repeatsValidBaseline(entry)
+          && fastest.remove(leader)) {
         succeed(leader, entry);
       }
       settle(entry);
     }
-  }
-
-  private static boolean isShorter(Entry entry, Entry other) {
-    return length(entry) < length(other);
-  }
-
-  private static long length(Entry entry) {
-    return entry.candidate().changes().chars().filter(letter -> letter == '=').count();
   }
 
   /** Of the routes that give one engine, the shortest is the one that can win. */
@@ -261,15 +255,11 @@ public final class Entries {
    */
   private Entry leastNeeded(List<Entry> challengers) {
     Entry slowest = challengers.get(kept);
-    return automatic && ms(slowest) < NEAR * ms(challengers.get(kept / 2))
+    return automatic && slowest.ms() < NEAR * challengers.get(kept / 2).ms()
         ? Collections.max(
             challengers.subList(kept / 2, kept + 1),
-            Comparator.comparingLong(Entries::length).thenComparing(FASTEST))
+            Comparator.comparingLong(Entry::length).thenComparing(FASTEST))
         : slowest;
-  }
-
-  private static double ms(Entry entry) {
-    return requireNonNull(entry.latency()).ms();
   }
 
   /** A later phase may list the default route again; it must not beat itself. */

@@ -121,6 +121,16 @@ public final class Entry {
     return requireNonNull(built).engine();
   }
 
+  /** Its one timing in the search, which it must have. */
+  public double ms() {
+    return requireNonNull(latency).ms();
+  }
+
+  /** How many knobs its route changes. */
+  long length() {
+    return candidate.changes().chars().filter(letter -> letter == '=').count();
+  }
+
   void judged(Built built, @Nullable Verdict verdict) {
     this.built = built;
     this.verdict = verdict;

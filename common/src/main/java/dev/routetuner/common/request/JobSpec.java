@@ -63,8 +63,7 @@ public record JobSpec(
 
   /** Whether the search itself chooses precisions, which takes a limit that the user gave. */
   public boolean searchesPrecision() {
-    return search.automatic()
-        && search.expression().isBlank()
+    return search.coversEveryKnob()
         && !search.keepPrecision()
         && accuracy.checked()
         && builder.precisions().isEmpty();

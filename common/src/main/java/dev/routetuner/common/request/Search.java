@@ -37,6 +37,11 @@ public record Search(
     return "auto".equalsIgnoreCase(mode) || "deep".equalsIgnoreCase(mode);
   }
 
+  /** Whether the search takes its knobs from the pool, having no expression. */
+  public boolean coversEveryKnob() {
+    return automatic() && expression.isBlank();
+  }
+
   Search keepingPrecision() {
     return new Search(
         mode,

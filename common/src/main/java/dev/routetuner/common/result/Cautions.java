@@ -2,6 +2,7 @@ package dev.routetuner.common.result;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.routetuner.common.error.Errors;
 import dev.routetuner.common.job.Entry;
 import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.job.JobState;
@@ -66,7 +67,7 @@ final class Cautions {
         ? List.of()
         : List.of(
             "The implicit limit was widened to twice the default route's own relative error: %s. Set your own with --accuracyAlgorithm and --accuracyThreshold."
-                .formatted(some(widened)));
+                .formatted(Errors.list(widened, NAMED)));
   }
 
   /** A single number has no direction but its sign. */
@@ -85,7 +86,7 @@ final class Cautions {
         ? List.of()
         : List.of(
             "cos checks only the sign of an output with one element: %s. --accuracyAlgorithm=rel checks its value."
-                .formatted(some(single)));
+                .formatted(Errors.list(single, NAMED)));
   }
 
   private static List<String> aboutNamedOutputs(JobState state) {
@@ -102,7 +103,7 @@ final class Cautions {
     return someLeftOut
         ? List.of(
             "The validators judge only these outputs: %s. The values of the others are not checked without --accuracyThreshold."
-                .formatted(some(named.stream().distinct().toList())))
+                .formatted(Errors.list(named.stream().distinct().toList(), NAMED)))
         : List.of();
   }
 
@@ -111,11 +112,5 @@ final class Cautions {
     Entry first = state.entries().first();
     Built built = first == null ? null : first.built();
     return built == null ? Stream.empty() : built.outputs().stream().flatMap(List::stream);
-  }
-
-  private static String some(List<String> items) {
-    return items.size() <= NAMED
-        ? String.join(", ", items)
-        : String.join(", ", items.subList(0, NAMED)) + " and " + (items.size() - NAMED) + " more";
   }
 }

@@ -74,7 +74,7 @@ final class Masks {
       case "Max" -> op.inputs().stream().filter(input -> !input.isConstant()).toList();
       case "Cast", "Div", "Neg", "Clip", "ReduceMax", "ReduceMin", "MaxPool" ->
           List.of(op.input(0));
-      default -> moves(op) ? Operator.data(op) : List.of();
+      default -> Operator.moves(op) ? Operator.data(op) : List.of();
     };
   }
 
@@ -107,7 +107,7 @@ final class Masks {
     }
     Set<Value> inputs = new HashSet<>(graph.main().inputs());
     inputs.removeIf(input -> !input.isFloat() && !Narrowing.outrangesFp16(input.type()));
-    inputs.removeAll(ancestry(worked, value -> value.producer().map(Masks::moves).orElse(true)));
+    inputs.removeAll(ancestry(worked, value -> value.producer().map(Operator::moves).orElse(true)));
     for (Op op : graph.ops()) {
       if (op.is("Add", "Sum") && beforeSoftmax.contains(op.output(0))) {
         for (Value term : op.inputs()) {
@@ -133,10 +133,6 @@ final class Masks {
 
   private static boolean isUnscaled(Value value) {
     return value.producer().filter(op -> op.is("Sub", "Mul", "Div", "Neg")).isEmpty();
-  }
-
-  private static boolean moves(Op op) {
-    return Operator.of(op).filter(known -> known.group() == null).isPresent();
   }
 
   /** Some values and their sources, and so on for as long as {@code through} holds. */

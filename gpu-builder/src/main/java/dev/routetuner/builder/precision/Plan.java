@@ -167,9 +167,7 @@ final class Plan {
   }
 
   private static boolean movesFloats(Op op) {
-    return Operator.of(op).filter(known -> known.group() == null).isPresent()
-        && Operator.isFloat(op)
-        && !op.output(0).isConstant();
+    return Operator.moves(op) && Operator.isFloat(op) && !op.output(0).isConstant();
   }
 
   /** The model's own cast of a mask still gives fp32, in which the mask can be bounded. */

@@ -3,7 +3,6 @@ package dev.routetuner.builder.service;
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.builder.backend.BackendException;
-import dev.routetuner.builder.cuda.Nvml;
 import dev.routetuner.builder.worker.TimingPlan;
 import dev.routetuner.builder.worker.WorkerPool;
 import dev.routetuner.common.artifact.ArtifactStore;
@@ -69,7 +68,7 @@ final class Measuring {
     try (Crew.Place place = crew.exclusive()) {
       Timer.Sample sample = Timer.start(meters);
       WorkerPool workers = place.workers();
-      Set<String> warnings = new LinkedHashSet<>(disturbances(workers));
+      Set<String> warnings = new LinkedHashSet<>(workers.disturbances());
       Fact.FinalTimed timed =
           new FinalRounds(
                   task,
@@ -78,7 +77,7 @@ final class Measuring {
                   work.jobId().hashCode(),
                   System::nanoTime)
               .run();
-      warnings.addAll(disturbances(workers));
+      warnings.addAll(workers.disturbances());
       warnings.addAll(timed.warnings());
       List<Fact.SideCheck> sideChecks = new ArrayList<>();
       try {
@@ -179,16 +178,5 @@ final class Measuring {
         return Failures.of(e);
       }
     };
-  }
-
-  /** What else uses or slows the device. */
-  private static List<String> disturbances(WorkerPool workers) {
-    return isGpu(workers)
-        ? Nvml.disturbances(workers.launch().device(), workers.pids())
-        : List.of();
-  }
-
-  private static boolean isGpu(WorkerPool workers) {
-    return workers.launch().device().startsWith("gpu-");
   }
 }

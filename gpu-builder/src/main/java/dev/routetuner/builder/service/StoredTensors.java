@@ -9,7 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Moves lists of tensors out of a store and into one. */
-final class StoredTensors {
+public final class StoredTensors {
   private StoredTensors() {}
 
   static List<TensorFile> fetch(List<Tensor> tensors, ArtifactStore store) throws IOException {
@@ -29,7 +29,7 @@ final class StoredTensors {
     return inputs;
   }
 
-  static List<List<Tensor>> store(List<List<TensorFile>> outputs, ArtifactStore store)
+  public static List<List<Tensor>> store(List<List<TensorFile>> outputs, ArtifactStore store)
       throws IOException {
     List<List<Tensor>> stored = new ArrayList<>();
     for (List<TensorFile> files : outputs) {

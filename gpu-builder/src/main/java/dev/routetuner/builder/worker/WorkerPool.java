@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.builder.backend.BackendException;
 import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.builder.cuda.Nvml;
 import dev.routetuner.common.device.DeviceLock;
 import dev.routetuner.common.error.MachineException;
 import dev.routetuner.common.work.FailureKind;
@@ -105,6 +106,13 @@ public final class WorkerPool implements AutoCloseable {
 
   public synchronized Set<Long> pids() {
     return workers.stream().map(Worker::pid).collect(Collectors.toSet());
+  }
+
+  /** What else uses or slows the device, if it is a GPU. */
+  public List<String> disturbances() {
+    return launch.device().startsWith("gpu-")
+        ? Nvml.disturbances(launch.device(), pids())
+        : List.of();
   }
 
   /** Kills every worker, busy or not. */

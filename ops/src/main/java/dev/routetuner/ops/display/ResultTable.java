@@ -12,7 +12,6 @@ import java.io.PrintStream;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
-import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /** A job's result for the terminal: the routes ranked, the final, and the verdict in a sentence. */
@@ -84,10 +83,7 @@ public final class ResultTable {
                     .collect(Collectors.joining(", ")));
       }
       if (!winner.runSettings().isEmpty()) {
-        out.println(
-            "Run it with: "
-                + new TreeMap<>(winner.runSettings())
-                    .entrySet().stream().map(Object::toString).collect(Collectors.joining(" ")));
+        out.println("Run it with: " + Text.settings(winner.runSettings()));
       }
     }
     if (result.accuracy() != null) {
@@ -146,16 +142,12 @@ public final class ResultTable {
           columns,
           Text.ms(finalist.timeMs()),
           Text.times(speedup == null ? null : speedup.value()),
-          speedup == null ? "-" : interval(speedup),
+          speedup == null ? "-" : Text.interval(speedup),
           routeOf(result, finalist.candidateId())
               + (finalist.dropped() == null
                   ? ""
                   : "  [dropped, " + Text.line(finalist.dropped(), 200) + "]"));
     }
-  }
-
-  private static String interval(Speedup speedup) {
-    return String.format(Locale.ROOT, "%.3f to %.3f", speedup.low(), speedup.high());
   }
 
   /** The verdict in a sentence. */
@@ -169,7 +161,7 @@ public final class ResultTable {
               "The winner is %s as fast as the default route (%.1f%% interval: %s).",
               Text.times(result.speedup()),
               100 * requireNonNull(speedup).confidence(),
-              interval(speedup));
+              Text.interval(speedup));
       case DEFAULT_KEPT ->
           result.candidates().size() == 1
               ? "Only the default route was built."

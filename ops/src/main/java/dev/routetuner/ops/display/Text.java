@@ -1,9 +1,12 @@
 package dev.routetuner.ops.display;
 
+import dev.routetuner.common.job.Speedup;
 import dev.routetuner.common.result.JobResult;
 import java.util.Collections;
 import java.util.Locale;
 import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Numbers and routes in the form that people read. */
@@ -58,5 +61,15 @@ public final class Text {
     return accuracy == null || accuracy.algorithm() == null
         ? "loss"
         : accuracy.algorithm() + " loss";
+  }
+
+  public static String interval(Speedup speedup) {
+    return String.format(Locale.ROOT, "%.3f to %.3f", speedup.low(), speedup.high());
+  }
+
+  /** Such as "a=1 b=2", in the order of the names. */
+  public static String settings(Map<String, String> values) {
+    return new TreeMap<>(values)
+        .entrySet().stream().map(Object::toString).collect(Collectors.joining(" "));
   }
 }

@@ -52,6 +52,12 @@ public final class Backends {
                   + survey.problem()
                   + " The other back end is --backend=tensorrt.");
     }
+    return builders(survey, setup, maxWorkers, scratch);
+  }
+
+  /** The same from a survey that found no problem. */
+  public static BuilderConfig builders(
+      Survey survey, BackendSetup setup, @Nullable Integer maxWorkers, Path scratch) {
     List<Launch> oracle = OnnxRuntimeSurvey.take(setup).launches();
     if (oracle.isEmpty()) {
       throw new MachineException(

@@ -91,8 +91,7 @@ public final class CheckCommand {
           "The back end %s is not usable here, so the machine was not compared. %s"
               .formatted(receipt.machine().backend(), survey.problem()));
     }
-    BuilderConfig config =
-        Backends.builders(receipt.machine().backend(), flags.setup(data), 1, scratch);
+    BuilderConfig config = Backends.builders(survey, flags.setup(data), 1, scratch);
     Launch launch = config.launches().get(0);
     try (WorkerPool workers = new WorkerPool(launch, 1, scratch)) {
       PoolEvent.PoolOffer offer;

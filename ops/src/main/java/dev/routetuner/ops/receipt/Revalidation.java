@@ -8,7 +8,7 @@ import static dev.routetuner.ops.receipt.Finding.Kind.UNCHECKED;
 
 import dev.routetuner.builder.backend.BackendException;
 import dev.routetuner.builder.backend.Launch;
-import dev.routetuner.builder.cuda.Nvml;
+import dev.routetuner.builder.service.StoredTensors;
 import dev.routetuner.builder.worker.Deadline;
 import dev.routetuner.builder.worker.TimingPlan;
 import dev.routetuner.builder.worker.WorkerPool;
@@ -168,25 +168,14 @@ final class Revalidation {
       throws BackendException, IOException, InterruptedException {
     Path folder = Files.createTempDirectory(scratch, "outputs");
     Duration limit = PATIENCE.multipliedBy(Math.max(1, inputs.size()));
-    List<List<Tensor>> outputs = new ArrayList<>();
     try (DeviceLock.Held held = DeviceLock.of(pool.launch().device()).shared()) {
-      for (List<TensorFile> files :
+      return StoredTensors.store(
           pool.use(
               worker ->
                   worker.run(
-                      engine,
-                      settings,
-                      inputs,
-                      folder,
-                      new Deadline("Running the pairs", limit)))) {
-        List<Tensor> stored = new ArrayList<>();
-        for (TensorFile file : files) {
-          stored.add(file.store(into));
-        }
-        outputs.add(stored);
-      }
+                      engine, settings, inputs, folder, new Deadline("Running the pairs", limit))),
+          into);
     }
-    return outputs;
   }
 
   private Finding judge(BuildReport build, Built built, Validators validators)
@@ -236,10 +225,7 @@ final class Revalidation {
             workers.use(
                 worker -> worker.time(engine, receipt.runSettings(), inputs, plan, PATIENCE)));
       }
-      if (!device.equals(DeviceLock.CPU)) {
-        Nvml.disturbances(device, workers.pids())
-            .forEach(text -> report.accept(NOTE.because(text)));
-      }
+      workers.disturbances().forEach(text -> report.accept(NOTE.because(text)));
     }
     report.accept(
         Retiming.compare(

@@ -5,7 +5,6 @@ import dev.routetuner.common.result.JobResult;
 import dev.routetuner.ops.display.Text;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 
 /** The time of each fresh load in the final. */
@@ -71,11 +70,6 @@ final class Finalists {
     if (speedup == null) {
       return finalist.dropped() == null ? "" : "dropped";
     }
-    return String.format(
-        Locale.ROOT,
-        "%s (%.3f to %.3f)",
-        Text.times(speedup.value()),
-        speedup.low(),
-        speedup.high());
+    return Text.times(speedup.value()) + " (" + Text.interval(speedup) + ")";
   }
 }

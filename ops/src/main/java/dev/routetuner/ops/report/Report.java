@@ -17,8 +17,6 @@ import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -104,7 +102,7 @@ public final class Report {
     JobResult.Setting setting = result.setting();
     if (setting != null) {
       facts.put("Device", setting.device());
-      facts.put("Versions", pairs(setting.versions()));
+      facts.put("Versions", Text.settings(setting.versions()));
       facts.put("Search", setting.search() + " " + setting.expression());
       facts.put("Timed input", setting.timedInput());
       facts.put("A time covers", setting.timingBoundary());
@@ -114,7 +112,7 @@ public final class Report {
     JobResult.Winner winner = result.winner();
     if (winner != null) {
       facts.put("Engine's SHA-256", winner.engineDigest());
-      facts.put("Run it with", pairs(winner.runSettings()));
+      facts.put("Run it with", Text.settings(winner.runSettings()));
     }
     Element list = Element.of("dl.facts");
     facts.forEach(
@@ -124,11 +122,6 @@ public final class Report {
           }
         });
     return Element.of("section.wide").add(Element.of("h2", "Setting"), list);
-  }
-
-  private static String pairs(Map<String, String> values) {
-    return new TreeMap<>(values)
-        .entrySet().stream().map(Object::toString).collect(Collectors.joining(" "));
   }
 
   private static Element fact(String name, String value) {

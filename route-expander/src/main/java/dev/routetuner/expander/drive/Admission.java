@@ -94,7 +94,7 @@ public final class Admission {
       List<Axis> axes =
           SearchCheck.check(spec.search(), spec.builder(), offer.pool().backend(), offer.knobs());
       Resolution resolution = resolver.apply(ImplicitLimit.impose(spec));
-      if (AutoSpace.applies(spec.search())) {
+      if (spec.search().coversEveryKnob()) {
         axes =
             AutoSpace.axes(spec, offer.pool(), offer.knobs(), resolution.precisionNodes().keySet());
       }

@@ -72,13 +72,13 @@ final class Planner {
   /** The default, if it is valid, and the best few beside it. */
   static List<String> finalists(JobState state) {
     Collection<Entry> contenders = state.entries().contenders();
-    double limit = HOPELESS * contenders.stream().mapToDouble(Planner::timeMs).min().orElse(0);
+    double limit = HOPELESS * contenders.stream().mapToDouble(Entry::ms).min().orElse(0);
     return Stream.concat(
             contenders.stream().filter(Entry::baseline),
             Stream.concat(favourites(state), contenders.stream())
                 .filter(contenders::contains)
                 .distinct()
-                .filter(entry -> !entry.baseline() && timeMs(entry) <= limit)
+                .filter(entry -> !entry.baseline() && entry.ms() <= limit)
                 .limit(CHALLENGERS))
         .map(Entry::id)
         .toList();
@@ -128,16 +128,12 @@ final class Planner {
     return new Trial(
         Route.parse(entry.candidate().route()),
         outcome,
-        entry.latency() == null ? null : timeMs(entry),
+        entry.latency() == null ? null : entry.ms(),
         built == null || entry.failure() != null ? null : entry.engine().fingerprint(),
         verdict == null || verdict.losses().isEmpty()
             ? null
             : Collections.max(verdict.losses().values()),
         built == null ? 0 : built.seconds());
-  }
-
-  private static double timeMs(Entry entry) {
-    return requireNonNull(entry.latency()).ms();
   }
 
   private static Candidate candidate(

@@ -2,7 +2,6 @@ package dev.routetuner.expander.search;
 
 import dev.routetuner.common.pool.Pool;
 import dev.routetuner.common.request.JobSpec;
-import dev.routetuner.common.request.Search;
 import dev.routetuner.common.route.Axis;
 import dev.routetuner.common.route.Knob;
 import dev.routetuner.common.route.KnobCatalog;
@@ -21,11 +20,6 @@ public final class AutoSpace {
   private static final Pattern CORES = Pattern.compile("([0-9]{1,4}) cores?$");
 
   private AutoSpace() {}
-
-  /** Whether a search takes its axes from the pool. */
-  public static boolean applies(Search search) {
-    return search.automatic() && search.expression().isBlank();
-  }
 
   /**
    * An axis for each of the pool's knobs that has a value worth trying and no flag to fix it.

@@ -1,10 +1,10 @@
 package dev.routetuner.expander.workload;
 
+import dev.routetuner.common.error.Errors;
 import dev.routetuner.common.tensor.Dims;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 
 /** Lists for messages, kept short however many tensors a model has. */
 final class Words {
@@ -13,8 +13,7 @@ final class Words {
   private Words() {}
 
   static String list(Collection<String> items) {
-    String first = items.stream().limit(LISTED).collect(Collectors.joining(", "));
-    return items.size() <= LISTED ? first : first + " and " + (items.size() - LISTED) + " more";
+    return Errors.list(items, LISTED);
   }
 
   /** Such as {@code x 1x64, mask 1x8}. */

@@ -83,6 +83,11 @@ public record Operator(@Nullable PrecisionClass group, int bf16Since, boolean fl
         : Optional.ofNullable(TABLE.get(op.type()));
   }
 
+  /** Whether a node only moves data. */
+  public static boolean moves(Op op) {
+    return of(op).filter(known -> known.group() == null).isPresent();
+  }
+
   /** Whether an input has the type in which the node works; indices and scales do not. */
   public static boolean isData(Op op, int slot) {
     return op.input(slot).isPresent()

@@ -88,7 +88,7 @@ public final class Pins {
     Set<Op> downstream = new HashSet<>();
     for (Op op : graph.ops()) {
       PrecisionClass group = Operator.of(op).map(Operator::group).orElse(null);
-      boolean moves = group == null && Operator.of(op).isPresent();
+      boolean moves = Operator.moves(op);
       if (op.is("MatMulInteger", "ConvInteger", "DynamicQuantizeLinear")) {
         raw.addAll(op.outputs());
       } else if (op.inputs().stream().anyMatch(raw::contains)) {
@@ -141,6 +141,6 @@ public final class Pins {
             "AveragePool",
             "GlobalAveragePool",
             "Resize")
-        || Operator.of(op).filter(known -> known.group() == null).isPresent();
+        || Operator.moves(op);
   }
 }
