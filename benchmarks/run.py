@@ -8,12 +8,13 @@ With no part named, it prints the tables of the results so far.
 import argparse
 import json
 import os
+import shutil
 import subprocess
-import tempfile
 import time
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -22,13 +23,14 @@ import tables
 
 ROOT = Path(__file__).resolve().parent.parent
 Record = dict[str, Any]
+NAMES = ["minilm", "decoder", "vit", "swin", "resnet", "convnext", "mobilenet", "unet", "speech", "ocr"]
 SEEN, UNSEEN = (0, 1), (2, 3)
 ONE_BUILD = ("--tuningSearch=fast", "--duration=0", "--maxWorkers=1")
 
 
 @dataclass
 class Bench:
-    """One workload's files, and a scratch folder in which every job starts with empty caches."""
+    """One workload's files, and a scratch folder with a data folder for each part."""
 
     name: str
     files: Path
@@ -40,7 +42,14 @@ class Bench:
         return [flag for pair in flags for flag in pair]
 
     def export(self, label: str) -> Path:
-        return self.scratch / f"{label}.json"
+        return self.scratch / label / "result.json"
+
+    def warm(self, label: str) -> bool:
+        """Gives a part the timing cache that `search` left, if it ran here, and so the same default engine."""
+        caches = self.scratch / "search/caches"
+        if caches.exists():
+            shutil.copytree(caches, self.scratch / label / "caches")
+        return caches.exists()
 
     def tune(self, label: str, threshold: float | None, *flags: str, model: Path | None = None) -> Record:
         """Runs a job and returns what the tables need of its result."""
@@ -77,19 +86,19 @@ class Bench:
         import onnxruntime
 
         inputs = [self.files / f"inputs{number}.npz" for number in UNSEEN]
-        self.java("RunEngine", engine, self.scratch / "unseen", *inputs)
+        self.java("RunEngine", engine, engine.parent / "unseen", *inputs)
         session = onnxruntime.InferenceSession(self.files / "model.onnx", providers=["CPUExecutionProvider"])
         losses = []
         for number, file in enumerate(inputs):
             reference = session.run(None, dict(np.load(file)))[0].ravel().astype(np.float64)
-            output = np.load(self.scratch / f"unseen/{number}.npy").ravel().astype(np.float64)
+            output = np.load(engine.parent / f"unseen/{number}.npy").ravel().astype(np.float64)
             losses.append(1 - output @ reference / np.linalg.norm(output) / np.linalg.norm(reference))
         return float(np.max(losses))
 
     def serial(self) -> Record:
         seed = zlib.crc32(self.name.encode())
         report = json.loads(
-            self.java("SerialBaseline", self.files / "inputs0.npz", self.scratch / "serial", self.options.sample, seed)
+            self.java("SerialBaseline", self.files / "inputs0.npz", self.scratch / "search/serial", self.options.sample, seed)
         )
         first, *sample = (route["seconds"] for route in report["timed"])
         return report | {"seconds": round(first + (report["routes"] - 1) * mean(sample), 1)}
@@ -115,11 +124,11 @@ def summarise(result: Record) -> Record:
 
 def search(bench: Bench) -> Record:
     """auto at unchanged precision, beside trtexec's serial loop."""
-    return {"auto": bench.tune("auto", 1e-4, "--keepPrecision", *bench.pairs(*SEEN)), "serial": bench.serial()}
+    return {"auto": bench.tune("search", 1e-4, "--keepPrecision", *bench.pairs(*SEEN)), "serial": bench.serial()}
 
 
 def deep(bench: Bench) -> Record:
-    return bench.search("deep", 1e-4, "--keepPrecision", "--tuningSearch=deep")
+    return {"warm": bench.warm("deep")} | bench.search("deep", 1e-4, "--keepPrecision", "--tuningSearch=deep")
 
 
 def quality(bench: Bench) -> Record:
@@ -128,13 +137,13 @@ def quality(bench: Bench) -> Record:
     terms = (knob["allowed_values"] for knob in json.loads(listed)["tuner_options"])
     varied = [t for t in terms if t.endswith("]") and "..." not in t and not t.startswith(("-builder:", "-precision:"))]
     flags = ["--tuningSearch=mixed-fast", "--duration=0.1", "--tuneBuildRoutes=" + " ".join(varied)]
-    return bench.tune("mixed", 1e-4, *flags, *bench.pairs(*SEEN))
+    return {"warm": bench.warm("quality")} | bench.tune("quality", 1e-4, *flags, *bench.pairs(*SEEN))
 
 
 def precision(bench: Bench) -> Record:
     """auto with precision, judged afterwards on inputs that it never saw."""
-    engine = bench.scratch / "auto.plan"
-    job = bench.search("auto", 1e-3, f"--saveEngine={engine}")
+    engine = bench.scratch / "precision/engine"
+    job = bench.search("precision", 1e-3, f"--saveEngine={engine}")
     return job | {"unseenLoss": bench.unseen_loss(engine)}
 
 
@@ -143,7 +152,7 @@ def plain(bench: Bench) -> Record:
     import onnx
     from onnxruntime.transformers.float16 import convert_float_to_float16
 
-    model, engine = bench.scratch / "plain.onnx", bench.scratch / "plain.plan"
+    model, engine = bench.scratch / "plain/model.onnx", bench.scratch / "plain/engine"
     onnx.save(convert_float_to_float16(onnx.load(bench.files / "model.onnx"), keep_io_types=True), model)
     job = bench.tune("plain", None, *ONE_BUILD, f"--saveEngine={engine}", *bench.pairs(*SEEN), model=model)
     return job | {"unseenLoss": bench.unseen_loss(engine)}
@@ -151,7 +160,7 @@ def plain(bench: Bench) -> Record:
 
 def flag(bench: Bench) -> Record:
     """TensorRT 10's own --fp16, with no limit on its loss."""
-    engine = bench.scratch / "flag.plan"
+    engine = bench.scratch / "flag/engine"
     job = bench.tune("flag", None, *ONE_BUILD, "--fp16", f"--saveEngine={engine}", *bench.pairs(*SEEN))
     return job | {"unseenLoss": bench.unseen_loss(engine)}
 
@@ -182,9 +191,10 @@ PARTS: dict[str, Callable[[Bench], Record]] = {
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of " + ", ".join(PARTS))
-    parser.add_argument("--workloads", type=lambda text: text.split(","), help="default: all ten")
+    parser.add_argument("--workloads", type=lambda text: text.split(","), default=NAMES, help="default: all ten")
     parser.add_argument("--results", type=Path, default=ROOT / "benchmarks/results")
     parser.add_argument("--models", type=Path, default=ROOT / "target/workloads", help="where workloads are written")
+    parser.add_argument("--scratch", type=Path, default=ROOT / "target/benchmarks", help="keeps the jobs' data folders")
     parser.add_argument("--ocrModel", type=Path, help="ch_PP-OCRv4_rec_infer.onnx")
     parser.add_argument("--package", type=Path, default=ROOT / "ops/target/routetuner")
     parser.add_argument("--testClasses", default=f"{ROOT}/ops/target/test-classes:{ROOT}/common/target/test-classes")
@@ -194,31 +204,38 @@ def parse() -> argparse.Namespace:
     for part in options.parts:
         if part not in PARTS:
             parser.error(f"unknown part {part}")
+    for name in options.workloads:
+        if name not in NAMES:
+            parser.error(f"unknown workload {name}")
     return options
+
+
+def measure(part: str, name: str, options: argparse.Namespace) -> Record:
+    files, scratch = options.models / name, options.scratch / name
+    if not (files / "inputs3.npz").exists():
+        import workloads
+
+        workloads.write(name, files, options.package, options.ocrModel)
+    shutil.rmtree(scratch / part, ignore_errors=True)
+    (scratch / part).mkdir(parents=True)
+    return PARTS[part](Bench(name, files, scratch, options))
 
 
 def main() -> int:
     options = parse()
     failed = 0
-    for part in options.parts:
-        import workloads
-
-        for name in options.workloads or workloads.NAMES:
-            saved = options.results / f"{part}-{name}.json"
-            if saved.exists():
-                continue
-            files = options.models / name
-            if not (files / "inputs3.npz").exists():
-                workloads.write(name, files, options.package, options.ocrModel)
-            with tempfile.TemporaryDirectory() as scratch:
-                try:
-                    record = PARTS[part](Bench(name, files, Path(scratch), options))
-                except (RuntimeError, subprocess.CalledProcessError) as error:
-                    print(f"{part} of {name} failed: {error}")
-                    failed = 1
-                    continue
-            saved.parent.mkdir(parents=True, exist_ok=True)
-            saved.write_text(json.dumps(record, indent=1) + "\n")
+    for name, part in product(options.workloads, options.parts):
+        saved = options.results / f"{part}-{name}.json"
+        if saved.exists():
+            continue
+        try:
+            record = measure(part, name, options)
+        except (RuntimeError, subprocess.CalledProcessError) as error:
+            print(f"{part} of {name} failed: {error}")
+            failed = 1
+            continue
+        saved.parent.mkdir(parents=True, exist_ok=True)
+        saved.write_text(json.dumps(record, indent=1) + "\n")
     tables.show(options.results)
     return failed
 

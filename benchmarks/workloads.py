@@ -140,7 +140,6 @@ RANDOM: dict[str, tuple[Callable[[], nn.Module], Mapping[str, tuple[int, ...]]]]
     "unet": (UNet, {"x": (8, 4, 64, 64)}),
     "speech": (SpeechEncoder, {"mel": (2, 80, 3000)}),
 }
-NAMES = ["minilm", *RANDOM, "ocr"]
 
 
 def minilm_inputs(package: Path, number: int) -> dict[str, np.ndarray]:

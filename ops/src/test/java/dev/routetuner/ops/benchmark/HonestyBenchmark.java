@@ -34,6 +34,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -110,14 +111,22 @@ class HonestyBenchmark {
           falseGains += real.kind() == Decision.Kind.IMPROVED ? 1 : 0;
           found += planted.kind() == Decision.Kind.IMPROVED ? 1 : 0;
           System.out.printf(
-              "%s: %d finalists, %s; planted: %s%n",
-              id, real.standings().size(), real.kind().label(), planted.kind().label());
+              "%s: %s; planted: %s; %s%n",
+              id, real.kind().label(), planted.kind().label(), intervals(real));
         }
       }
     }
     System.out.printf(
         "%s: %d of %d jobs report a false gain, and %d find a planted 3%%.%n",
         backend, falseGains, JOBS, found);
+  }
+
+  private static List<String> intervals(Decision decision) {
+    return decision.standings().stream()
+        .map(Decision.Standing::speedup)
+        .filter(Objects::nonNull)
+        .map(gain -> "%.4f (%.4f-%.4f)".formatted(gain.value(), gain.low(), gain.high()))
+        .toList();
   }
 
   private static JobEvent plant(JobEvent event) {
