@@ -25,7 +25,7 @@ ROOT = Path(__file__).resolve().parent.parent
 Record = dict[str, Any]
 NAMES = ["minilm", "decoder", "vit", "swin", "resnet", "convnext", "mobilenet", "unet", "speech", "ocr"]
 SEEN, UNSEEN = (0, 1), (2, 3)
-ONE_BUILD = ("--tuningSearch=fast", "--duration=0", "--maxWorkers=1")
+ONE_BUILD = ("--tuningSearch=fast", "--duration=0")
 
 
 @dataclass

@@ -1,12 +1,17 @@
 package dev.routetuner.ops;
 
+import static dev.routetuner.common.testing.TestModels.node;
+import static dev.routetuner.common.testing.TestModels.value;
 import static dev.routetuner.ops.testing.Product.line;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import ai.onnx.proto.OnnxMl.GraphProto;
 import dev.routetuner.common.artifact.Artifact;
 import dev.routetuner.common.request.ImplicitLimit;
 import dev.routetuner.common.result.JobResult;
 import dev.routetuner.common.result.JobResult.Row;
+import dev.routetuner.common.tensor.ElementType;
+import dev.routetuner.common.testing.TestModels;
 import dev.routetuner.ops.testing.Product;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -52,5 +57,33 @@ class AutoIT {
         .extracting(Row::route)
         .contains("", "-threads=1", "-opt_level=basic")
         .noneMatch(route -> route.contains("-precision:"));
+  }
+
+  /** The scaled input is a denormal, whose rounding is lost once the scale joins the product. */
+  @Test
+  void aWrongDefaultLosesOnceAnotherRouteMeetsTheImplicitLimit() throws Exception {
+    Product product = Product.in(folder);
+    TestModels.write(
+        product.file("m.onnx"),
+        GraphProto.newBuilder()
+            .setName("scaled")
+            .addInput(value("x", ElementType.FP32, 1, 1))
+            .addInitializer(TestModels.floats("scale", new float[] {2e-25f}))
+            .addInitializer(TestModels.floats("w", new float[] {1e38f}, 1, 1))
+            .addNode(node("Mul", "small", "x", "scale"))
+            .addNode(node("MatMul", "y", "small", "w"))
+            .addOutput(value("y", ElementType.FP32, 1, 1)));
+    TestModels.writeFloats(product.file("x.bin"), 1e-20f);
+
+    product.run(line(TuneIT.MLP + " --loadInputs=x:x.bin")).assertExit(0);
+
+    JobResult result = product.result("r.json");
+    assertThat(result.verdict()).isEqualTo("default-invalid");
+    assertThat(result.winner().changes()).contains("-opt_level=basic");
+    assertThat(result.accuracy().threshold()).isEqualTo(ImplicitLimit.RELATIVE_ERROR);
+    assertThat(product.rows("c.jsonl"))
+        .extracting(row -> row.get("outcome").asText())
+        .startsWith("inaccurate")
+        .isEqualTo(result.candidates().stream().map(Row::outcome).toList());
   }
 }

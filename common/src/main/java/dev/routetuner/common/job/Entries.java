@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -56,6 +57,7 @@ public final class Entries {
   private final List<Entry> settled = new ArrayList<>();
   private final List<Entry> outOfTheRunning = new ArrayList<>();
   private @Nullable Entry last;
+  private int overturned;
 
   Entries(boolean fingerprints, boolean automatic) {
     this.automatic = automatic;
@@ -130,6 +132,30 @@ public final class Entries {
         .filter(Entry::valid)
         .findFirst()
         .orElse(null);
+  }
+
+  /** How many candidates passed, and then failed a limit that had become stricter. */
+  public int overturned() {
+    return overturned;
+  }
+
+  /** Judges the engines that have passed again. None that has failed comes back. */
+  void overturn(UnaryOperator<Verdict> stricter) {
+    for (Entry entry : byId.values().stream().filter(Entry::valid).toList()) {
+      Verdict verdict = stricter.apply(requireNonNull(entry.verdict()));
+      if (verdict.judgement().eligible()) {
+        continue;
+      }
+      boolean led = leaders.remove(identity(entry), entry);
+      entry.judged(requireNonNull(entry.built()), verdict);
+      overturned++;
+      if (led) {
+        leaders.put(identity(entry), entry);
+      }
+      if (entry.latency() != null && fastest.remove(entry)) {
+        outOfTheRunning.add(entry);
+      }
+    }
   }
 
   boolean plan(Candidate candidate, int phase) {

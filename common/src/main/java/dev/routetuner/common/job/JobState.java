@@ -14,12 +14,10 @@ import dev.routetuner.common.work.TimingOutcome;
 import dev.routetuner.common.work.Verdict;
 import dev.routetuner.common.work.WorkItem;
 import dev.routetuner.common.work.Workload;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,7 +29,7 @@ public final class JobState {
       new Failure(FailureKind.ABANDONED, "the builder's answer left it out");
 
   private final String jobId;
-  private final Map<String, Double> outputLimits = new TreeMap<>();
+  private final OutputLimits outputLimits = new OutputLimits();
   private @Nullable JobSpec spec;
   private Fact.@Nullable Accepted accepted;
   private @Nullable Workload workload;
@@ -124,7 +122,7 @@ public final class JobState {
     if (fact instanceof Fact.Judged judged) {
       return entries.isOpen(judged.candidateId())
           && (blamesMachine(judged.outcome())
-              || entries.judge(judged.candidateId(), capped(judged.outcome()), verdictOn(judged)));
+              || judge(judged.candidateId(), capped(judged.outcome()), judged.verdict()));
     }
     if (fact instanceof Fact.MeasurePlanned batch) {
       return entries.planBatch(batch.workId(), batch.candidateIds());
@@ -164,24 +162,20 @@ public final class JobState {
     return false;
   }
 
-  /**
-   * Under the implicit limit the default route sets the standard for each output, so it passes
-   * whatever its loss. Validators get the widest of those limits, and the others are applied here.
-   */
-  private @Nullable Verdict verdictOn(Fact.Judged judged) {
-    Verdict verdict = judged.verdict();
+  /** Validators get the widest of the implicit limits, and each output's own is applied here. */
+  private boolean judge(String id, BuildOutcome outcome, @Nullable Verdict verdict) {
     Entry baseline = entries.baseline();
     if (verdict == null || baseline == null || !ImplicitLimit.appliesTo(requireNonNull(spec))) {
-      return verdict;
+      return entries.judge(id, outcome, verdict);
     }
-    if (baseline.id().equals(judged.candidateId()) && verdict.restsOnLosses()) {
-      verdict
-          .losses()
-          .forEach((output, loss) -> outputLimits.put(output, ImplicitLimit.beside(loss)));
-      double widest = Collections.max(outputLimits.values());
-      workload = workload().withAccuracy(ImplicitLimit.limit(workload().accuracy(), widest));
+    if (baseline.id().equals(id)) {
+      outputLimits.widenFor(verdict);
+    } else if (outcome instanceof Built && outputLimits.narrowFor(verdict)) {
+      entries.overturn(outputLimits::judge);
     }
-    return verdict.under(output -> outputLimits.getOrDefault(output, ImplicitLimit.RELATIVE_ERROR));
+    workload =
+        workload().withAccuracy(ImplicitLimit.limit(workload().accuracy(), outputLimits.widest()));
+    return entries.judge(id, outcome, outputLimits.judge(verdict));
   }
 
   private BuildOutcome capped(BuildOutcome outcome) {
@@ -281,9 +275,9 @@ public final class JobState {
     return requireNonNull(workload);
   }
 
-  /** Each output's implicit limit, once the default route has set them. */
+  /** The implicit limits that the default route has set, and no other route has taken back. */
   public Map<String, Double> outputLimits() {
-    return Collections.unmodifiableMap(outputLimits);
+    return outputLimits.byOutput();
   }
 
   public Entries entries() {

@@ -16,6 +16,9 @@ public final class ImplicitLimit {
   /** How many times the default route's own loss another route may have. */
   private static final int SLACK = 2;
 
+  /** Rounding differs between routes, but not by this many times. */
+  private static final int FAR_BETTER = 10;
+
   private ImplicitLimit() {}
 
   public static boolean appliesTo(JobSpec spec) {
@@ -37,6 +40,11 @@ public final class ImplicitLimit {
             .round(new MathContext(2, RoundingMode.UP))
             .doubleValue();
     return Math.max(RELATIVE_ERROR, rounded);
+  }
+
+  /** Whether a route with this loss shows that an output does not need its widened limit. */
+  public static boolean isNeedless(double limit, double loss) {
+    return limit > RELATIVE_ERROR && SLACK * loss <= Math.min(RELATIVE_ERROR, limit / FAR_BETTER);
   }
 
   /** {@code given} with a limit on the relative error. */

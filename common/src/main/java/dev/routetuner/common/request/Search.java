@@ -42,6 +42,11 @@ public record Search(
     return automatic() && expression.isBlank();
   }
 
+  /** Whether the job builds just one route, and so has nothing to compare. */
+  public boolean buildsOneRoute() {
+    return "single".equalsIgnoreCase(mode) || (!automatic() && expression.isBlank());
+  }
+
   Search keepingPrecision() {
     return new Search(
         mode,

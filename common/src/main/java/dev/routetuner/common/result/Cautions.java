@@ -51,9 +51,13 @@ final class Cautions {
       return List.of();
     }
     if (baseline.outcome().equals("inaccurate")) {
+      String advice =
+          state.entries().best() == null
+              ? "Give real inputs with --loadInputs, or search unchecked with --noAccuracyCheck."
+              : "Another route passes it, so do not rely on an engine that was built without tuning.";
       return List.of(
-          "The default route failed the accuracy check that this search adds (%s). Give real inputs with --loadInputs, or search unchecked with --noAccuracyCheck."
-              .formatted(baseline.reason()));
+          "The default route failed the accuracy check that this search adds (%s). %s"
+              .formatted(baseline.reason(), advice));
     }
     List<String> widened =
         state.outputLimits().entrySet().stream()

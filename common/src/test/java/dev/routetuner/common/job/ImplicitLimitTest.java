@@ -14,6 +14,7 @@ import dev.routetuner.common.work.Verdict.Judgement;
 import dev.routetuner.common.work.Workload;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -93,6 +94,81 @@ class ImplicitLimitTest {
         .asString()
         .contains("1.8 on 'indices'")
         .doesNotContain("logits");
+  }
+
+  /**
+   * The default is 6% off. A copy of it is timed, a second engine is not yet, and a third comes.
+   */
+  private static JobState afterAThirdEngine(Verdict ofThird) {
+    JobState state = JobState.fold("job", log(AUTO, loss(0.06)));
+    List<Candidate> others =
+        Stream.of("copy", "second", "third")
+            .map(id -> new Candidate(id, 1, "-" + id + "=on", "-" + id + "=on"))
+            .toList();
+    TestJobs.events(
+            "job",
+            List.of(
+                new Fact.MeasurePlanned("m0", List.of("default")),
+                new Fact.Measured(
+                    "m0", List.of(new Fact.Measurement("default", TestJobs.latency(1)))),
+                new Fact.Planned(1, others, true),
+                new Fact.Judged("copy", TestJobs.built("default"), loss(0.06)),
+                new Fact.Judged("second", TestJobs.built("second"), loss(0.05)),
+                new Fact.Judged("third", TestJobs.built("third"), ofThird),
+                new Fact.MeasurePlanned("m1", List.of("second", "third")),
+                new Fact.Measured(
+                    "m1",
+                    List.of(
+                        new Fact.Measurement("second", TestJobs.latency(0.5)),
+                        new Fact.Measurement("third", TestJobs.latency(1.1))))))
+        .forEach(state::apply);
+    return state;
+  }
+
+  @Test
+  void aFarMoreAccurateRouteTakesTheWideningBackAndTheWrongEnginesLose() {
+    JobState state = afterAThirdEngine(loss(8e-4));
+
+    assertThat(state.entries().all())
+        .extracting(Entry::outcome)
+        .containsExactly("inaccurate", "inaccurate", "inaccurate", "valid");
+    assertThat(state.entries().contenders()).extracting(Entry::id).containsExactly("third");
+    assertThat(state.entries().outOfTheRunning())
+        .extracting(Entry::id)
+        .containsExactlyInAnyOrder("default", "copy", "second");
+    assertThat(state.entries().overturned()).isEqualTo(3);
+    assertThat(state.workload().accuracy().threshold()).isEqualTo(5e-3);
+    assertThat(Results.of(state).warnings())
+        .singleElement()
+        .asString()
+        .contains("Another route passes");
+  }
+
+  @Test
+  void aRouteThatIsJustWithinTheStrictLimitOrFailsOtherwiseTakesNothingBack() {
+    Verdict elsewhere =
+        new Verdict(Judgement.INACCURATE, "", Map.of("y", 0.0, "z", 0.5), List.of());
+
+    assertThat(List.of(loss(4e-3), elsewhere, TestJobs.INACCURATE))
+        .map(ImplicitLimitTest::afterAThirdEngine)
+        .allSatisfy(
+            state -> {
+              assertThat(state.entries().best().id()).isEqualTo("second");
+              assertThat(state.workload().accuracy().threshold()).isEqualTo(0.12);
+            });
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "0.12,2.5e-3,true",
+    "0.12,2.6e-3,false",
+    "0.02,9e-4,true",
+    "0.02,1.1e-3,false",
+    "5e-3,0,false"
+  })
+  void aWideningIsNeedlessAtATenthOfTheDefaultsLossAndHalfOfTheStrictLimit(
+      double limit, double loss, boolean needless) {
+    assertThat(ImplicitLimit.isNeedless(limit, loss)).isEqualTo(needless);
   }
 
   private static Verdict losses(double indices, double logits) {

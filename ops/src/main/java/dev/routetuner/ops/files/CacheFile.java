@@ -1,5 +1,6 @@
 package dev.routetuner.ops.files;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -30,6 +31,7 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A tuning cache file in trtexec's format: a header line, then a row for each settled route. */
@@ -71,6 +73,16 @@ public final class CacheFile implements Closeable {
       channel.truncate(contents.wholeBytes() + 1);
     }
     return new CacheFile(file, new HashSet<>(contents.rows()));
+  }
+
+  /** Replaces {@code file} with one that holds just its header. */
+  public static CacheFile withoutRows(Path file) throws IOException {
+    String header;
+    try (Stream<String> lines = Files.lines(file, ISO_8859_1)) {
+      header = lines.filter(line -> !line.isBlank()).findFirst().orElse("");
+    }
+    SafeFiles.writeAtomically(file, out -> out.write((header + "\n").getBytes(ISO_8859_1)));
+    return new CacheFile(file, new HashSet<>());
   }
 
   /** Reads a file of ours or of trtexec's. Only its last line may be torn. */

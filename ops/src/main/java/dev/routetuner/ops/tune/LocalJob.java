@@ -70,11 +70,13 @@ final class LocalJob {
 
   int run() throws IOException {
     Path scratch = data.job(job.jobId()).resolve("scratch");
+    // Spare workers would only slow the one build while they start.
+    Integer workers = options.search().buildsOneRoute() ? Integer.valueOf(1) : options.maxWorkers();
     BuilderConfig config =
         Backends.builders(
             options.poolChoice().backend(),
             backendSetup(options, data),
-            options.maxWorkers(),
+            workers,
             scratch.resolve("builds"));
     Map<String, String> commands = new LinkedHashMap<>();
     options.validatorCommands().forEach((name, program) -> commands.put(name, program.toString()));

@@ -49,6 +49,7 @@ final class Watch {
   private @Nullable JobStatus status;
   private int recorded;
   private int shown;
+  private int overturned;
 
   /** {@code state} is what is known of the job so far, and is kept up to date. */
   Watch(Invocation job, ArtifactStore store, JobState state, Journal journal, Terminal terminal) {
@@ -160,6 +161,19 @@ final class Watch {
               : CacheFile.create(file, job.header(), state, RequestFiles.forHeader(job.options()));
     }
     List<Entry> settled = state.entries().settled();
+    if (overturned < state.entries().overturned()) {
+      overturned = state.entries().overturned();
+      progress.say(
+          "A route is far more accurate than the default, so the strict limit holds after all. Routes that no longer pass: %d."
+              .formatted(overturned));
+      if (file != null) {
+        closeCache();
+        cache = CacheFile.withoutRows(file);
+        for (Entry entry : settled.subList(0, recorded)) {
+          cache.add(entry);
+        }
+      }
+    }
     for (; recorded < settled.size(); recorded++) {
       saveIteration(settled.get(recorded));
       if (cache != null) {

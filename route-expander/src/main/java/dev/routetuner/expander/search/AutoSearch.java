@@ -4,14 +4,13 @@ import dev.routetuner.common.route.Axis;
 import dev.routetuner.common.route.PrecisionKnobs;
 import dev.routetuner.common.route.Route;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * The {@code auto} and {@code deep} searches, which differ only in their axes: choose a precision,
- * screen the changes, blend the promising ones, shorten the best route, and try the slow changes on
- * top of it.
+ * The {@code auto} and {@code deep} searches, which differ only in their axes: cure an inaccurate
+ * default, choose a precision, screen the changes, blend the promising ones, shorten the best
+ * route, and try the slow changes on top of it.
  */
 final class AutoSearch implements Strategy {
   private final Route start;
@@ -45,23 +44,38 @@ final class AutoSearch implements Strategy {
 
   private List<Route> search(Lab lab) {
     lab.run(List.of(start));
-    Route plain = rescue(lab, start);
-    Route base = new PrecisionStage(lab, plain, changes, precision).run();
-    List<Change> quick =
-        changes.stream()
-            .filter(change -> !SlowStage.takes(change) && !base.values().containsKey(change.knob()))
-            .filter(change -> !isClass(change))
-            .filter(change -> changes.size() <= Screen.FEW || !isRescue(change))
-            .toList();
-    List<String> alone = Stream.concat(oftenActive.stream(), Priors.LONG_SHOTS.stream()).toList();
-    Screen screen = new Screen(lab, base, quick, alone);
+    Cure cure = Cure.none(start);
+    if (lab.get(start).outcome() == Trial.Outcome.INACCURATE) {
+      lab.run(rescues());
+      cure = Cure.find(lab, start, screen(lab, start, List.of()));
+    }
+    Route lowered = lower(lab, cure.route());
+    // A start that gave no engine may just be too large, which a lower precision would have cured.
+    if (lab.get(lowered).outcome() == Trial.Outcome.FAILED) {
+      cure = Cure.find(lab, start, screen(lab, start, List.of()));
+      lowered = lower(lab, cure.route());
+    }
+    return tune(lab, cure, lowered);
+  }
+
+  /** Searches the knobs on top of {@code base}, and returns the favourites. */
+  private List<Route> tune(Lab lab, Cure cure, Route base) {
+    Route plain = cure.route();
+    // Another precision has other kernels, so what was idle before may not be now.
+    List<Change> known = base.equals(plain) ? cure.idle() : List.of();
+    Screen screen = screen(lab, base, known);
     screen.run();
     List<Change> active = screen.active();
     if (lab.trials().stream().noneMatch(Trial::valid)) {
       return List.of();
     }
 
-    List<Change> idle = lab.get(base).valid() ? screen.idle() : List.of();
+    List<Change> idle =
+        lab.get(base).valid()
+            ? Stream.concat(known.stream(), screen.idle().stream())
+                .filter(change -> !base.values().containsKey(change.knob()))
+                .toList()
+            : List.of();
     Effects effects = new Blending(lab, base, active, idle).run();
     Route best =
         effects.promises()
@@ -96,21 +110,28 @@ final class AutoSearch implements Strategy {
     return bare;
   }
 
-  /** {@code route}, or if that is inaccurate, the fastest cure that costs speed. */
-  private Route rescue(Lab lab, Route route) {
-    if (lab.get(route).outcome() != Trial.Outcome.INACCURATE) {
-      return route;
-    }
-    List<Route> cures =
+  private Route lower(Lab lab, Route plain) {
+    return new PrecisionStage(lab, plain, changes, precision).run();
+  }
+
+  /** The start with each change that gives up speed for accuracy. */
+  private List<Route> rescues() {
+    return changes.stream()
+        .filter(AutoSearch::isRescue)
+        .map(change -> start.with(change.knob(), change.value()))
+        .toList();
+  }
+
+  /** A screen of the quick changes on top of {@code base}, less those known to be idle. */
+  private Screen screen(Lab lab, Route base, List<Change> idle) {
+    List<Change> quick =
         changes.stream()
-            .filter(AutoSearch::isRescue)
-            .map(change -> route.with(change.knob(), change.value()))
+            .filter(change -> !SlowStage.takes(change) && !base.values().containsKey(change.knob()))
+            .filter(change -> !isClass(change) && !idle.contains(change))
+            .filter(change -> changes.size() <= Screen.FEW || !isRescue(change))
             .toList();
-    lab.run(cures);
-    return cures.stream()
-        .filter(cure -> lab.get(cure).valid())
-        .min(Comparator.comparingDouble(cure -> lab.get(cure).cost()))
-        .orElse(route);
+    List<String> alone = Stream.concat(oftenActive.stream(), Priors.LONG_SHOTS.stream()).toList();
+    return new Screen(lab, base, quick, alone);
   }
 
   private static boolean isClass(Change change) {

@@ -16,11 +16,11 @@ final class Priors {
           -cask_fusion:cost=off -copy_ppg=off -reshape_ppg=off -tactic:splitk=off
           -tactic:tiled_layout=off -tactic:cask_conv1x1_as_gemm=off -tactic:cask_conv1x1=off
           -cask:allow_tactic_updates=on -tactic:cask_conv_xmma_only=on -tactic:cudnn=on
-          -rewrite_fp_div=0 -builder:tactic_sources=none
+          -rewrite_fp_div=0 -tactic:cask_pool_int8_prefer_nchw_simd_32=off
           -tactic:cask_conv_int8_prefer_nchw_format=off -copy_ppg_fwd=off -copy_ppg_bwd=off
           -mha_fusion:hgemm=off -kgen:tile_transpose_fusion=off -kgen:isolate_transpose=on
           -formats:elim_reshape=off -formats:prop_reshape=off -formats:reduce_dop=off
-          -late_h_fusion=off -kgen:fuse_copy=off
+          -late_h_fusion=off -kgen:fuse_copy=off -kgen:reduction_algo=2
           """);
 
   /** Changes that give up speed for accuracy, and are worth a build only if the start fails. */
@@ -32,7 +32,7 @@ final class Priors {
       words(
           """
           -builder:opt_level=4 -builder:opt_level=5 -cask_fusion:num_tactics=60
-          -builder:opt_level=2 -tactic:cublasLt=on -tactic:cublas=on
+          -builder:opt_level=2 -builder:tactic_sources=none -tactic:cublasLt=on -tactic:cublas=on
           """);
 
   /** Changes that seldom gain and are dear to build, which only {@code deep} tries. */
@@ -41,15 +41,15 @@ final class Priors {
           """
           -kgen:fuse_reduction=off -kgen:vectorization=off -match_gelu=off
           -tactic:global_tactics=off -peep:max=4 -builder:workspace_mb=256
-          -builder:tactic_sources=edge_mask -builder:tactic_sources=jit
           -kgen:lower_gelu_erf=off -custom_layer_transform:noop=on
           """);
 
-  /** Changes that only skip optimisation. */
+  /** Changes that only skip optimisation, or a part of what another change skips. */
   static final List<String> NEVER =
       words(
           """
           -builder:opt_level=0 -builder:opt_level=1 -opt_level=off
+          -builder:tactic_sources=edge_mask -builder:tactic_sources=jit
           """);
 
   /** The values worth trying of the knobs that take any integer. */

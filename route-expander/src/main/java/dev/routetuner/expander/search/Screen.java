@@ -4,6 +4,7 @@ import dev.routetuner.common.route.Route;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
 /**
@@ -54,7 +55,11 @@ final class Screen {
 
   /** Each phase opens with the clear gains so far together, in case it is the last. */
   void run() {
-    for (int round = 0; round < ROUNDS; round++) {
+    runUntil(() -> false);
+  }
+
+  void runUntil(BooleanSupplier enough) {
+    for (int round = 0; round < ROUNDS && !enough.getAsBoolean(); round++) {
       List<Route> pending = pending();
       if (pending.isEmpty()) {
         return;

@@ -117,7 +117,7 @@ class AutoSearchTest {
     model.crashing.add(model.knob("-a", "on"));
     String wrong = model.knob("-b", "on");
     String gain = model.knob("-c", "on");
-    model.inaccurate.add(wrong);
+    model.accurate = changes -> !changes.contains(wrong);
     model.rule(changes -> changes.contains(wrong), 0.5);
     model.rule(changes -> changes.contains(gain), 0.9);
 
@@ -192,18 +192,14 @@ class AutoSearchTest {
     String cure = model.knob("-builder:tf32", "off");
     String gain = model.plant(0.9);
     model.rule(changes -> changes.contains(cure), 2);
-    Landscape landscape =
-        new Landscape(
-            model.axes,
-            changes -> {
-              Landscape.Truth real = model.apply(changes);
-              return new Landscape.Truth(
-                  real.fingerprint(), real.ms(), 0.1, changes.contains(cure), 1);
-            });
-    landscape.noise = 0;
-
-    assertThat(changes(landscape.play(SearchMode.AUTO, 0).winner())).containsExactly(cure, gain);
     assertThat(exactly(model).routes()).noneMatch(route -> changes(route).contains(cure));
+
+    model.accurate = changes -> changes.contains(cure);
+
+    Run run = exactly(model);
+    assertThat(changes(run.winner())).containsExactly(cure, gain);
+    assertThat(run.routes().subList(1, run.builds()))
+        .allMatch(route -> changes(route).contains(cure));
   }
 
   @Test
@@ -232,5 +228,37 @@ class AutoSearchTest {
     model.rule(changes -> changes.containsAll(both), 0.955);
 
     assertThat(changes(exactly(model).winner())).containsAll(both);
+  }
+
+  @Test
+  void aMiscompiledDefaultIsCuredByTheScreenAndTheSearchGoesOnFromThere() {
+    PlantedModel model = new PlantedModel(10);
+    String rounding = model.knob("-builder:tf32", "off");
+    String cure = model.plant(1.02);
+    String slowCure = model.plant(1.2);
+    String gain = model.plant(0.9);
+    String woken = model.idle();
+    model.rule(changes -> changes.contains(cure) && changes.contains(woken), 0.9);
+    model.accurate = changes -> changes.contains(cure) || changes.contains(slowCure);
+
+    Run run = exactly(model);
+
+    assertThat(changes(run.winner())).containsExactlyInAnyOrder(cure, gain, woken);
+    assertThat(run.routes()).filteredOn(route -> changes(route).contains(rounding)).hasSize(1);
+  }
+
+  @Test
+  void aDefaultThatCrashesIsCuredTheSameWay() {
+    PlantedModel model = new PlantedModel(11);
+    String cure = model.idle();
+    String gain = model.plant(0.9);
+    Landscape landscape =
+        new Landscape(
+            model.axes,
+            changes -> changes.contains(cure) ? model.apply(changes) : Landscape.Truth.CRASH);
+    landscape.noise = 0;
+
+    assertThat(changes(landscape.play(SearchMode.AUTO, 0).winner()))
+        .containsExactlyInAnyOrder(cure, gain);
   }
 }

@@ -42,6 +42,7 @@ class AutoSpaceTest {
             "-builder:opt_level=4",
             "-builder:opt_level=5",
             "-builder:fresh_tactics=1",
+            "-builder:tactic_sources=none",
             "-cask_fusion:num_tactics=60",
             "-tactic:cublas=on");
     List<String> auto = changes(spec("auto"), TestJobs.POOL, TENSORRT, Set.of());

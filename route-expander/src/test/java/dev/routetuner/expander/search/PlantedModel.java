@@ -20,7 +20,7 @@ final class PlantedModel implements Function<List<String>, Truth> {
 
   final List<Axis> axes = new ArrayList<>();
   final Set<String> crashing = new HashSet<>();
-  final Set<String> inaccurate = new HashSet<>();
+  Predicate<List<String>> accurate = changes -> true;
   private final List<Rule> rules = new ArrayList<>();
   private final List<String> unused = new ArrayList<>();
 
@@ -65,12 +65,12 @@ final class PlantedModel implements Function<List<String>, Truth> {
       return Truth.CRASH;
     }
     List<Rule> met = rules.stream().filter(rule -> rule.when().test(changes)).toList();
-    boolean accurate = Collections.disjoint(changes, inaccurate);
+    boolean passes = accurate.test(changes);
     return new Truth(
         met.stream().map(Rule::name).toList().toString(),
         met.stream().mapToDouble(Rule::factor).reduce(1, (a, b) -> a * b),
-        accurate ? 0 : 0.5,
-        accurate,
+        passes ? 0 : 0.5,
+        passes,
         met.isEmpty() ? 1.5 : 4);
   }
 }

@@ -49,6 +49,7 @@ class PrecisionSearchTest {
   private double bf16Ms = 0.5;
   private double defaultLoss;
   private double fp16Ms = 0.5;
+  private String cure = "";
 
   private Truth truth(List<String> changes) {
     Map<String, String> route = Route.parse(String.join(" ", changes)).values();
@@ -56,7 +57,7 @@ class PrecisionSearchTest {
         NodeRanges.parse(route.getOrDefault(PrecisionKnobs.EXCEPT, "none")).orElseThrow();
     StringBuilder engine = new StringBuilder().append(route.containsKey("-fast"));
     double ms = 0;
-    double loss = defaultLoss;
+    double loss = changes.contains(cure) ? 0 : defaultLoss;
     for (int node = 0; node < NODES; node++) {
       String precision =
           except.get(node)
@@ -201,5 +202,19 @@ class PrecisionSearchTest {
 
     assertThat(run.finalists().get(0).values()).containsKeys("-precision:matmul", "-fast");
     assertThat(run.finalists().get(1)).hasToString("-fast=on");
+  }
+
+  @Test
+  void precisionIsLoweredOnTopOfTheCureOfAMiscompiledDefault() {
+    defaultLoss = 0.1;
+    cure = "-fast=on";
+
+    Run run = play();
+
+    assertThat(run.winner().values())
+        .containsEntry("-fast", "on")
+        .containsEntry("-precision:matmul", "fp16");
+    assertThat(run.routes().subList(1, run.builds()))
+        .allMatch(route -> route.values().containsKey("-fast"));
   }
 }
