@@ -17,7 +17,18 @@ def number(value: float | None, form: str, unit: str = "") -> str:
     return "–" if value is None else format(value, form) + unit
 
 
+def speedup(job: Record) -> float | None:
+    """A default that is wrong has no final timing to gain on, so its cure counts as no gain."""
+    return 1.0 if job["verdict"] == "default-invalid" else job["speedup"]
+
+
+def gpu(job: Record) -> str:
+    return str(job["device"]).removeprefix("NVIDIA ").split()[0]
+
+
 def gain(job: Record) -> str:
+    if job["verdict"] == "default-invalid":
+        return "default wrong"
     interval = job["interval"]
     bounds = f" ({interval['low']:.3f}–{interval['high']:.3f})" if interval else ""
     return number(job["speedup"], ".3f", "×") + bounds
@@ -29,7 +40,7 @@ def mean(values: list[float | None]) -> str:
 
 
 def times(job: Record) -> list[str]:
-    return [number(job["defaultMs"], ".3f"), number(job["ms"], ".3f"), gain(job), number(job["loss"], ".0e")]
+    return [gpu(job), number(job["defaultMs"], ".3f"), number(job["ms"], ".3f"), gain(job), number(job["loss"], ".0e")]
 
 
 def seconds(job: Record) -> str:
@@ -44,23 +55,24 @@ def table(header: list[str], rows: list[list[str]]) -> None:
 
 
 def show(results: Path) -> None:
-    common = ["workload", "default ms", "tuned ms", "speed-up", "loss"]
+    common = ["workload", "GPU", "default ms", "tuned ms", "speed-up", "loss"]
     if search := load(results, "search"):
         ratios = {name: run["serial"]["seconds"] / run["auto"]["seconds"] for name, run in search.items()}
+        costs = {name: run["auto"]["seconds"] / run["serial"]["timed"][0]["seconds"] for name, run in search.items()}
         rows = []
         for name, run in search.items():
             auto, serial = run["auto"], run["serial"]
-            cold_builds = auto["seconds"] / serial["timed"][0]["seconds"]
             rows.append([
                 name, *times(auto), str(auto["routes"]), f"{auto['seconds']:.0f}", f"{serial['seconds']:.0f}",
-                f"{ratios[name]:.1f}×", f"{cold_builds:.1f}",
+                f"{ratios[name]:.1f}×", f"{costs[name]:.1f}",
             ])
-        speedups = mean([run["auto"]["speedup"] for run in search.values()])
-        rows.append(["geometric mean", "", "", speedups, "", "", "", "", mean(list(ratios.values())), ""])
+        speedups = mean([speedup(run["auto"]) for run in search.values()])
+        sooner, cost = geometric_mean(ratios.values()), geometric_mean(costs.values())
+        rows.append(["geometric mean", "", "", "", speedups, "", "", "", "", f"{sooner:.1f}×", f"{cost:.1f}"])
         table([*common, "routes", "search s", "serial s", "sooner", "cold builds"], rows)
     if jobs := load(results, "deep"):
         rows = [[name, *times(job), str(job["routes"]), seconds(job)] for name, job in jobs.items()]
-        rows.append(["geometric mean", "", "", mean([job["speedup"] for job in jobs.values()]), "", "", ""])
+        rows.append(["geometric mean", "", "", "", mean([speedup(job) for job in jobs.values()]), "", "", ""])
         table([*common, "routes", "deep s"], rows)
     if jobs := load(results, "quality"):
         rows = [
@@ -75,10 +87,10 @@ def show(results: Path) -> None:
         rivals = [load(results, "plain"), load(results, "flag")]
         rows = [
             [
-                name, *times(job)[:3], number(job["unseenLoss"], ".0e"), seconds(job),
+                name, *times(job)[:4], number(job["unseenLoss"], ".0e"), seconds(job),
                 *(f"{rival[name]['ms']:.3f}, {rival[name]['unseenLoss']:.0e}" if name in rival else "–" for rival in rivals),
             ]
             for name, job in jobs.items()
         ]
-        rows.append(["geometric mean", "", "", mean([job["speedup"] for job in jobs.values()]), "", "", "", ""])
-        table([*common[:4], "unseen loss", "search s", "plain fp16: ms, loss", "`--fp16`: ms, loss"], rows)
+        rows.append(["geometric mean", "", "", "", mean([speedup(job) for job in jobs.values()]), "", "", "", ""])
+        table([*common[:5], "unseen loss", "search s", "plain fp16: ms, loss", "`--fp16`: ms, loss"], rows)

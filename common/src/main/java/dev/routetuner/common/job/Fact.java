@@ -93,8 +93,25 @@ public sealed interface Fact {
    */
   record SideCheck(String way, List<FinalistTimes> engines) {}
 
-  /** One engine's part of {@link Measured}. */
-  record Measurement(String candidateId, TimingOutcome outcome) {}
+  /**
+   * One engine's part of {@link Measured}.
+   *
+   * @param drift how many times its recorded time the yardstick took beside it; 1 without one
+   */
+  record Measurement(String candidateId, TimingOutcome outcome, double drift) {
+    public Measurement(String candidateId, TimingOutcome outcome) {
+      this(candidateId, outcome, 1);
+    }
+
+    /**
+     * The outcome at the pace of the yardstick's own timing, at which all of a search's compare.
+     */
+    public TimingOutcome levelled() {
+      return outcome instanceof Latency latency && drift > 0 && Double.isFinite(drift)
+          ? latency.dividedBy(drift)
+          : outcome;
+    }
+  }
 
   /** One engine's part of {@link FinalTimed}: a fresh load for each round, unless it failed. */
   record FinalistTimes(String candidateId, List<Latency> loads, @Nullable Failure failure) {}

@@ -131,7 +131,7 @@ public final class JobState {
       Map<String, TimingOutcome> outcomes = new LinkedHashMap<>();
       measured
           .measurements()
-          .forEach(each -> outcomes.putIfAbsent(each.candidateId(), each.outcome()));
+          .forEach(each -> outcomes.putIfAbsent(each.candidateId(), each.levelled()));
       return entries.isOpen(measured.workId())
           && (outcomes.values().stream().anyMatch(this::blamesMachine)
               || entries.closeBatch(measured.workId(), outcomes, NOT_IN_ANSWER));

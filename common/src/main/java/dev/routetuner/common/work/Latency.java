@@ -28,6 +28,17 @@ public record Latency(
     return rankedBy == Statistic.P99 ? p99Ms : medianMs;
   }
 
+  public Latency dividedBy(double factor) {
+    return new Latency(
+        meanMs / factor,
+        medianMs / factor,
+        p99Ms / factor,
+        warmUpIterations,
+        iterations,
+        cudaGraph,
+        rankedBy);
+  }
+
   /** The median of the times of several loads, of which there is at least one. */
   public static double medianOf(List<Latency> loads) {
     double[] sorted = loads.stream().mapToDouble(Latency::ms).sorted().toArray();

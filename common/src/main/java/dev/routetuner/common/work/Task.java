@@ -15,14 +15,28 @@ public sealed interface Task {
   /**
    * Times each engine once, with the device to itself; briefly if it is far behind {@code bestMs}.
    */
-  record Measure(List<Entrant> entrants, Timing timing, @Nullable Double bestMs) implements Task {
+  record Measure(
+      List<Entrant> entrants, Timing timing, @Nullable Double bestMs, @Nullable Yardstick yardstick)
+      implements Task {
     public Measure(List<Entrant> entrants, Timing timing) {
-      this(entrants, timing, null);
+      this(entrants, timing, null, null);
     }
   }
 
-  /** Times the engines over rounds of short, fresh loads in shuffled order. */
-  record RunFinal(List<Entrant> entrants, Timing timing) implements Task {}
+  /** An engine with a known time, which shows how the device's pace has drifted since. */
+  record Yardstick(Entrant entrant, double ms) {}
+
+  /**
+   * Times the engines over rounds of short, fresh loads in shuffled order.
+   *
+   * @param minGain the smallest gain over the first entrant that counts; null if that is not the
+   *     default
+   */
+  record RunFinal(List<Entrant> entrants, Timing timing, @Nullable Double minGain) implements Task {
+    public RunFinal(List<Entrant> entrants, Timing timing) {
+      this(entrants, timing, 0.0);
+    }
+  }
 
   /** An engine to time, which is stored in its candidate's scope. */
   record Entrant(String candidateId, Engine engine) {}

@@ -176,4 +176,20 @@ class JobStateTest {
     assertThat(state.stage()).isEqualTo(JobStatus.Stage.CANCELLED);
     assertThat(state.entries().best().id()).isEqualTo("d");
   }
+
+  @Test
+  void aTimingIsBroughtToThePaceOfTheYardsticksOwn() {
+    JobState state =
+        TestJobs.state(
+            TestJobs.opening("d", "a"),
+            TestJobs.timed("d", 2),
+            List.of(
+                new Fact.Judged("a", TestJobs.built("a"), TestJobs.PASSED),
+                new Fact.MeasurePlanned("slow", List.of("a")),
+                new Fact.Measured(
+                    "slow", List.of(new Fact.Measurement("a", TestJobs.latency(2.25), 1.25)))));
+
+    assertThat(state.entries().best().id()).isEqualTo("a");
+    assertThat(state.entries().best().ms()).isEqualTo(1.8);
+  }
 }

@@ -31,7 +31,7 @@ sealed interface Answer {
           new Fact.Measured(
               work.workId(),
               measure.entrants().stream()
-                  .map(entrant -> new Fact.Measurement(entrant.candidateId(), failure))
+                  .map(entrant -> new Fact.Measurement(entrant.candidateId(), failure, 1))
                   .toList()));
     }
     if (work.task() instanceof Task.RunFinal runFinal) {

@@ -2,6 +2,7 @@ package dev.routetuner.builder.service;
 
 import dev.routetuner.builder.worker.TimingPlan;
 import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.Speedup;
 import dev.routetuner.common.work.Latency;
 import dev.routetuner.common.work.Task;
 import java.time.Duration;
@@ -12,6 +13,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A final: rounds in which each entrant is loaded afresh and timed briefly, in shuffled order. The
@@ -22,6 +24,7 @@ final class FinalRounds {
   private static final int MOST_ROUNDS = 24;
   private static final int LEAST_ROUNDS = 8;
   private static final int LONE_ROUNDS = 3;
+  private static final int HOPELESS_ROUNDS = 12;
   private static final int ROUNDS_IN_ONE_WORKER = 6;
   private static final Duration BUDGET = Duration.ofSeconds(15);
 
@@ -31,6 +34,7 @@ final class FinalRounds {
   private final LongSupplier nanoClock;
 
   private final Tally tally;
+  private final @Nullable Double minGain;
   private final List<String> warnings = new ArrayList<>();
   private TimingPlan plan;
 
@@ -47,6 +51,7 @@ final class FinalRounds {
     this.random = new Random(seed);
     this.nanoClock = nanoClock;
     tally = new Tally(task.entrants());
+    minGain = task.minGain();
     plan = TimingPlan.brief(task.timing());
   }
 
@@ -76,7 +81,19 @@ final class FinalRounds {
   private boolean enough(long nanos) {
     return tally.running() == 1
         ? tally.rounds() >= LONE_ROUNDS
-        : tally.rounds() >= (nanos < BUDGET.toNanos() ? MOST_ROUNDS : LEAST_ROUNDS);
+        : tally.rounds() >= (nanos < BUDGET.toNanos() ? MOST_ROUNDS : LEAST_ROUNDS)
+            || (tally.rounds() == HOPELESS_ROUNDS && isHopeless());
+  }
+
+  /** Whether every rival's interval lies below the least gain. Stopping then adds no false gain. */
+  private boolean isHopeless() {
+    List<Fact.FinalistTimes> times = tally.times();
+    return minGain != null
+        && times.stream()
+            .skip(1)
+            .filter(rival -> rival.failure() == null)
+            .map(rival -> Speedup.of(times.get(0).loads(), rival.loads(), times.size() - 1))
+            .allMatch(speedup -> speedup != null && speedup.high() < 1 + minGain);
   }
 
   /** Times with and without a graph do not compare, so the rounds so far are void. */

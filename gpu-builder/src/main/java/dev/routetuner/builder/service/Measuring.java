@@ -3,7 +3,6 @@ package dev.routetuner.builder.service;
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.builder.backend.BackendException;
-import dev.routetuner.builder.worker.TimingPlan;
 import dev.routetuner.builder.worker.WorkerPool;
 import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.error.BadRequestException;
@@ -13,9 +12,7 @@ import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.tensor.Dims;
 import dev.routetuner.common.tensor.TensorFile;
 import dev.routetuner.common.work.Engine;
-import dev.routetuner.common.work.Latency;
 import dev.routetuner.common.work.Task;
-import dev.routetuner.common.work.TimingOutcome;
 import dev.routetuner.common.work.WorkItem;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
@@ -33,9 +30,6 @@ import java.util.stream.Collectors;
 final class Measuring {
   /** Added to the build's deadline, within which the engine has been loaded and run before. */
   private static final Duration GRACE = Duration.ofSeconds(1);
-
-  /** An engine this much slower than the best is past any noise, and gets a short timing. */
-  private static final double CLEAR_LOSER = 1.2;
 
   private final Crew crew;
   private final ArtifactStore store;
@@ -58,7 +52,7 @@ final class Measuring {
     try (Crew.Place place = crew.exclusive()) {
       Timer.Sample sample = Timer.start(meters);
       Timekeeper timekeeper = timekeeper(work, place.workers(), () -> timedInputs(work));
-      List<Fact.Measurement> batch = batch(task, timekeeper);
+      List<Fact.Measurement> batch = new Batch(task, timekeeper).run();
       sample.stop(meters.timer("routetuner.timing.duration", "kind", "measure"));
       return new Fact.Measured(work.workId(), batch);
     }
@@ -88,33 +82,6 @@ final class Measuring {
       sample.stop(meters.timer("routetuner.timing.duration", "kind", "final"));
       return new Fact.FinalTimed(timed.finalists(), List.copyOf(warnings), sideChecks);
     }
-  }
-
-  /** Times each entrant once; all without a CUDA graph, if one cannot have it. */
-  static List<Fact.Measurement> batch(Task.Measure task, Timekeeper timekeeper)
-      throws InterruptedException {
-    TimingPlan plan = TimingPlan.of(task.timing());
-    if (task.bestMs() != null) {
-      plan = plan.givingUpAbove(CLEAR_LOSER * task.bestMs());
-    }
-    List<TimingOutcome> outcomes = new ArrayList<>();
-    for (Task.Entrant entrant : task.entrants()) {
-      TimingOutcome outcome = timekeeper.time(entrant, plan);
-      outcomes.add(outcome);
-      if (outcome instanceof Latency latency && !latency.cudaGraph()) {
-        plan = plan.withoutCudaGraph();
-      }
-    }
-    List<Fact.Measurement> measurements = new ArrayList<>();
-    for (int i = 0; i < outcomes.size(); i++) {
-      Task.Entrant entrant = task.entrants().get(i);
-      TimingOutcome outcome = outcomes.get(i);
-      if (outcome instanceof Latency latency && latency.cudaGraph() && !plan.cudaGraph()) {
-        outcome = timekeeper.time(entrant, plan);
-      }
-      measurements.add(new Fact.Measurement(entrant.candidateId(), outcome));
-    }
-    return measurements;
   }
 
   private void checkSides(

@@ -40,6 +40,9 @@ final class SideChecks {
    * winner is among them, whichever gain counts and however ties are broken.
    */
   static List<Task.Entrant> entrants(Task.RunFinal task, Fact.FinalTimed timed) {
+    if (task.minGain() == null) {
+      return List.of();
+    }
     List<Fact.FinalistTimes> finalists = timed.finalists();
     List<Task.Entrant> entrants = new ArrayList<>(task.entrants().stream().limit(1).toList());
     for (int i = 1; i < finalists.size(); i++) {

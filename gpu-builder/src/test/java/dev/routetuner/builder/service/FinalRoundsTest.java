@@ -32,6 +32,7 @@ class FinalRoundsTest {
   private long nanos;
   private int workers = 1;
   private int worker;
+  private Double minGain;
 
   /** What an entrant's n-th load gives, counting from 0. */
   private interface Script {
@@ -119,20 +120,31 @@ class FinalRoundsTest {
     assertThat(timed.warnings()).singleElement().asString().contains("CUDA graph");
   }
 
-  @Test
-  void soDoesOneInABatch() throws Exception {
-    List<Fact.Measurement> batch =
-        Measuring.batch(
-            new Task.Measure(entrants("abc"), TIMING),
-            timekeeper(1, (id, n, plan) -> latency(n, plan.cudaGraph() && !id.equals("b"))));
-    assertThat(batch)
-        .extracting(Fact.Measurement::outcome)
-        .containsExactly(latency(1, false), latency(0, false), latency(0, false));
+  @ParameterizedTest
+  @CsvSource({
+    "0.01, 1.0, 12",
+    "0.01, 0.995, 12",
+    "0.01, 0.99, 24",
+    "0.01, 0.8, 24",
+    "0.5, 0.8, 12",
+    ", 1.0, 24"
+  })
+  void itEndsHalfWayOnlyIfNoRivalCanReachTheLeastGain(Double least, double ms, int rounds)
+      throws Exception {
+    minGain = least;
+
+    Fact.FinalTimed timed =
+        run(
+            "abc",
+            1,
+            (id, n, plan) -> TestJobs.latency(id.equals("c") ? ms + (n % 2 - 0.5) / 500 : 1));
+
+    assertThat(timed.finalists()).allSatisfy(each -> assertThat(each.loads()).hasSize(rounds));
   }
 
   private Fact.FinalTimed run(String ids, long loadMs, Script script) throws InterruptedException {
     return new FinalRounds(
-            new Task.RunFinal(entrants(ids), TIMING),
+            new Task.RunFinal(entrants(ids), TIMING, minGain),
             timekeeper(loadMs, script),
             this::changeWorker,
             1,

@@ -6,6 +6,7 @@ import dev.routetuner.common.job.Entries;
 import dev.routetuner.common.job.Entry;
 import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.request.PoolChoice;
 import dev.routetuner.common.request.Timing;
 import dev.routetuner.common.work.Latency;
 import dev.routetuner.common.work.Task;
@@ -34,6 +35,9 @@ final class Dispatcher {
 
   /** The timing of engines that are still untimed at the deadline. */
   private static final double HURRIED_SECONDS = 0.2;
+
+  /** An engine this much slower than another, as at a higher precision, drifts differently. */
+  private static final double UNLIKE = 1.2;
 
   private static final class Ticket {
     /** The earliest that the work can have joined the queue. */
@@ -159,21 +163,37 @@ final class Dispatcher {
       return new Task.ComputeReferences();
     }
     if (workId.equals(WorkItem.FINAL)) {
-      return new Task.RunFinal(entrants(requireNonNull(state.finalists())), timing());
+      List<Entry> finalists = requireNonNull(state.finalists());
+      boolean compared = finalists.stream().limit(1).anyMatch(Entry::baseline);
+      double minGain = requireNonNull(state.spec()).search().minGain();
+      return new Task.RunFinal(entrants(finalists), timing(), compared ? minGain : null);
     }
     Entry entry = state.entries().get(workId);
-    return entry != null
-        ? new Task.Build(entry.candidate().changes())
-        : new Task.Measure(
-            entrants(requireNonNull(state.entries().openBatches().get(workId))),
-            timing(),
-            bestMs());
+    if (entry != null) {
+      return new Task.Build(entry.candidate().changes());
+    }
+    Entry best = state.entries().contenders().stream().findFirst().orElse(null);
+    return new Task.Measure(
+        entrants(requireNonNull(state.entries().openBatches().get(workId))),
+        timing(),
+        best == null ? null : best.ms(),
+        best == null ? null : yardstick(best));
   }
 
-  private @Nullable Double bestMs() {
-    Entry best = state.entries().best();
-    Latency latency = best == null ? null : best.latency();
-    return latency == null ? null : latency.ms();
+  /**
+   * The default, whose timing luck did not choose, unless it is too unlike the engines now built. A
+   * CPU gets none: its noise is new at each load, and a yardstick would only add its own.
+   */
+  private Task.@Nullable Yardstick yardstick(Entry best) {
+    if (!requireNonNull(state.accepted()).pool().backend().equals(PoolChoice.TENSORRT)) {
+      return null;
+    }
+    Entry engine =
+        state.entries().contenders().stream()
+            .filter(each -> each.baseline() && each.ms() < UNLIKE * best.ms())
+            .findFirst()
+            .orElse(best);
+    return new Task.Yardstick(entrant(engine), engine.ms());
   }
 
   /** If the first engine could not be captured into a CUDA graph, none is timed with one. */
@@ -192,7 +212,11 @@ final class Dispatcher {
   }
 
   private static List<Task.Entrant> entrants(List<Entry> entries) {
-    return entries.stream().map(entry -> new Task.Entrant(entry.id(), entry.engine())).toList();
+    return entries.stream().map(Dispatcher::entrant).toList();
+  }
+
+  private static Task.Entrant entrant(Entry entry) {
+    return new Task.Entrant(entry.id(), entry.engine());
   }
 
   private String poolId() {

@@ -32,8 +32,8 @@ public final class JobDriver {
   /** How long a decision may take to come back before it is made again. */
   private static final long ECHO_MS = 30_000;
 
-  /** How long a valid engine may wait for its batch to fill. */
-  private static final long BATCH_MS = 20_000;
+  /** How long a valid engine may wait for its batch, which idles the workers while they drain. */
+  private static final long BATCH_MS = 60_000;
 
   private static final int LARGEST_BATCH = 16;
 
@@ -170,7 +170,7 @@ public final class JobDriver {
   private List<Fact> planBatch(Pool pool, long now) {
     Entries entries = state.entries();
     boolean due =
-        entries.untimed().size() >= Math.min(directory.slots(pool.id()), LARGEST_BATCH)
+        entries.untimed().size() >= Math.min(2 * directory.slots(pool.id()) - 1, LARGEST_BATCH)
             || !requireNonNull(entries.first()).settled()
             || entries.unbuilt().isEmpty()
             || state.buildsOver()

@@ -70,6 +70,7 @@ final class Blending {
         change -> lab.get(base.with(change.knob(), change.value())).buildSeconds() > dear);
     harmless.addAll(idle);
     harmless.removeAll(gains);
+    harmless.removeIf(Change::retimes);
     Collections.shuffle(harmless, new Random(0));
     List<List<Change>> blocks = Lab.blocks(harmless, BLOCKS);
     List<Route> routes = new ArrayList<>();

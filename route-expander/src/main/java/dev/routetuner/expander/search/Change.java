@@ -32,6 +32,11 @@ record Change(String knob, String value) {
     return new Route(values);
   }
 
+  /** Whether this makes the compiler time its tactics anew. */
+  boolean retimes() {
+    return Priors.RETIMING.contains(toString());
+  }
+
   /** Whether this neither hides one of {@code others} nor is hidden by one. */
   boolean fits(Collection<Change> others) {
     return others.stream()

@@ -116,11 +116,14 @@ final class Effects {
     return adds ? 0.75 * fitted + 0.25 * trial.cost() : trial.cost();
   }
 
-  /** The valid trials on top of the base, by their estimates. */
+  /** The valid engines on top of the base, each as its shortest route, by their estimates. */
   List<Trial> ranking() {
+    Set<String> engines = new HashSet<>();
     return lab.trials().stream()
         .filter(Trial::valid)
         .filter(trial -> trial.route().values().entrySet().containsAll(base.values().entrySet()))
+        .sorted(Comparator.comparingInt(trial -> trial.route().values().size()))
+        .filter(trial -> trial.fingerprint() == null || engines.add(trial.fingerprint()))
         .map(trial -> Map.entry(trial, estimate(trial)))
         .sorted(Map.Entry.comparingByValue())
         .map(Map.Entry::getKey)

@@ -1,27 +1,43 @@
 package dev.routetuner.expander.search;
 
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * What is known of TensorRT's knobs before a model is seen. It decides what is tried first, alone
  * or only by {@code deep}, and never what counts as a gain.
  */
 final class Priors {
-  /** Changes that often alter an engine and so would spoil a group, likeliest gain first. */
-  static final List<String> OFTEN_ACTIVE =
+  /**
+   * Changes that take tactics away or offer others. Each makes the compiler time all of its tactics
+   * anew, which is dear and alters the engine by chance, so they are first built together.
+   */
+  static final List<String> RETIMING =
       words(
           """
-          -builder:aux_streams=0 -builder:aux_streams=2 -builder:aux_streams=4
-          -mha_fusion:v2:force_ws=on -mha_fusion:v2:flash=off -mha_fusion:v2=off
-          -cask_fusion:cost=off -copy_ppg=off -reshape_ppg=off -tactic:splitk=off
-          -tactic:tiled_layout=off -tactic:cask_conv1x1_as_gemm=off -tactic:cask_conv1x1=off
-          -cask:allow_tactic_updates=on -tactic:cask_conv_xmma_only=on -tactic:cudnn=on
-          -rewrite_fp_div=0 -tactic:cask_pool_int8_prefer_nchw_simd_32=off
-          -tactic:cask_conv_int8_prefer_nchw_format=off -copy_ppg_fwd=off -copy_ppg_bwd=off
-          -mha_fusion:hgemm=off -kgen:tile_transpose_fusion=off -kgen:isolate_transpose=on
-          -formats:elim_reshape=off -formats:prop_reshape=off -formats:reduce_dop=off
-          -late_h_fusion=off -kgen:fuse_copy=off -kgen:reduction_algo=2
+          -tactic:splitk=off -tactic:tiled_layout=off -tactic:cask_conv1x1_as_gemm=off
+          -tactic:cask_conv1x1=off -cask:allow_tactic_updates=on -tactic:cask_conv_xmma_only=on
+          -tactic:cudnn=on -tactic:cask_conv_int8_prefer_nchw_format=off
+          -tactic:cask_pool_int8_prefer_nchw_simd_32=off
           """);
+
+  /** Changes that often alter an engine and so would spoil a group, likeliest gain first. */
+  static final List<String> OFTEN_ACTIVE =
+      Stream.concat(
+              words(
+                  """
+                  -concat_elim=off -copy_ppg_fwd=off -slice_fusion:only_slice_mod_t=off
+                  -kgen:isolate_transpose=on -copy_ppg=off -reshape_ppg=off -cask_fusion:cost=off
+                  -mha_fusion:v2:force_ws=on -mha_fusion:v2:flash=off -mha_fusion:v2=off
+                  -builder:aux_streams=0 -builder:aux_streams=2 -builder:aux_streams=4
+                  -rewrite_fp_div=0 -kgen:fuse_copy=off -copy_ppg_bwd=off -mha_fusion:hgemm=off
+                  -kgen:tile_transpose_fusion=off -formats:elim_reshape=off
+                  -formats:prop_reshape=off -formats:reduce_dop=off -late_h_fusion=off
+                  -kgen:reduction_algo=1 -kgen:reduction_algo=2
+                  """)
+                  .stream(),
+              RETIMING.stream())
+          .toList();
 
   /** Changes that give up speed for accuracy, and are worth a build only if the start fails. */
   static final List<String> RESCUES =

@@ -32,10 +32,16 @@ final class Screen {
   Screen(Lab lab, Route base, List<Change> changes, List<String> alone) {
     this.lab = lab;
     this.base = base;
-    changes.stream()
-        .filter(change -> alone.contains(change.toString()))
-        .sorted(Comparator.comparingInt(change -> alone.indexOf(change.toString())))
-        .forEach(change -> groups.add(List.of(change)));
+    List<Change> known =
+        changes.stream()
+            .filter(change -> alone.contains(change.toString()))
+            .sorted(Comparator.comparingInt(change -> alone.indexOf(change.toString())))
+            .toList();
+    List<Change> retiming =
+        changes.size() <= FEW ? List.of() : known.stream().filter(Change::retimes).toList();
+    // The longest build starts first.
+    groups.addAll(pack(retiming, retiming.size()));
+    groups.addAll(pack(known.stream().filter(change -> !retiming.contains(change)).toList(), 1));
     List<Change> rest = changes.stream().filter(each -> !alone.contains(each.toString())).toList();
     groups.addAll(pack(rest, changes.size() <= FEW ? 1 : GROUP));
   }
@@ -109,7 +115,19 @@ final class Screen {
   /** Where the base itself gives no engine, a group that gives none tells nothing. */
   private boolean needsSplit(List<Change> group) {
     Trial trial = together(group);
-    return trial.tried() && !quiet(trial) && (trial.valid() || lab.get(base).fingerprint() != null);
+    return trial.tried()
+        && !quiet(trial)
+        && !justRetimed(group)
+        && (trial.valid() || lab.get(base).fingerprint() != null);
+  }
+
+  /** Whether a group whose fingerprint moves by chance changed neither the time nor the verdict. */
+  private boolean justRetimed(List<Change> group) {
+    Trial trial = together(group);
+    Trial plain = lab.get(base);
+    return group.stream().allMatch(Change::retimes)
+        && trial.outcome() == plain.outcome()
+        && Math.abs(trial.cost() - plain.cost()) < Effects.NOISE / 2;
   }
 
   private boolean quiet(Trial trial) {

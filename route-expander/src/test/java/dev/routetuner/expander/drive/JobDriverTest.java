@@ -8,13 +8,16 @@ import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.job.JobState;
 import dev.routetuner.common.job.JobStatus.Stage;
+import dev.routetuner.common.pool.Pool;
 import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.PoolChoice;
 import dev.routetuner.common.request.Search;
 import dev.routetuner.common.result.JobResult;
 import dev.routetuner.common.result.Results;
 import dev.routetuner.common.testing.TestJobs;
 import dev.routetuner.common.work.Task;
+import dev.routetuner.common.work.WorkItem;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -301,5 +304,28 @@ class JobDriverTest {
           .isGreaterThan(1)
           .isCloseTo(result.speedup(), within(0.02));
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"tensorrt, 0.9, 1.0", "tensorrt, 0.5, 0.5", "onnxruntime, 0.9,"})
+  void aGpusYardstickIsTheDefaultUnlessTheBestIsFarFaster(
+      String backend, double tunedMs, Double yardstickMs) {
+    JobSpec spec = spec("full", THREE_KNOBS, null);
+    Simulation run =
+        new Simulation(
+            1,
+            spec.with(new PoolChoice(backend, null, null), spec.accuracy()),
+            Pool.of(backend, "Test", Map.of()));
+    run.speed = changes -> changes.isEmpty() ? 1 : tunedMs;
+
+    List<Task> tasks = run.run(LONG).emitted.stream().map(WorkItem::task).toList();
+
+    Task.Measure last = (Task.Measure) tasks.get(tasks.size() - 2);
+    if (yardstickMs == null) {
+      assertThat(last.yardstick()).isNull();
+    } else {
+      assertThat(last.yardstick().ms()).isCloseTo(yardstickMs, within(0.04));
+    }
+    assertThat(((Task.RunFinal) tasks.get(tasks.size() - 1)).minGain()).isEqualTo(0.01);
   }
 }

@@ -14,6 +14,7 @@ import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.pool.Pool;
 import dev.routetuner.common.pool.PoolEvent;
 import dev.routetuner.common.pool.PoolEvent.Heartbeat;
 import dev.routetuner.common.pool.PoolEvent.PoolOffer;
@@ -70,6 +71,7 @@ final class Simulation implements Outbox {
   boolean buildersAlive = true;
   long now;
 
+  private final Pool pool;
   private final Random random;
   private final Directory directory = new Directory();
   private final List<WorkItem> queue = new ArrayList<>();
@@ -79,11 +81,16 @@ final class Simulation implements Outbox {
   private int read;
 
   Simulation(long seed, JobSpec spec) {
+    this(seed, spec, POOL);
+  }
+
+  Simulation(long seed, JobSpec spec, Pool pool) {
+    this.pool = pool;
     random = new Random(seed);
     speed = changes -> 1 + new Random(seed * 31 + changes.hashCode()).nextInt(4) * 0.1;
     directory.update(
-        POOL.id(),
-        new PoolEvent(new PoolOffer(POOL, "1", KnobCatalog.onnxRuntime(), List.of())),
+        pool.id(),
+        new PoolEvent(new PoolOffer(pool, "1", KnobCatalog.onnxRuntime(), List.of())),
         0);
     append(new Fact.Requested(spec));
     jobs = newExpander();
@@ -148,7 +155,7 @@ final class Simulation implements Outbox {
       List<String> held = queue.stream().limit(SLOTS).map(WorkItem::key).toList();
       directory.update(
           "builder",
-          new PoolEvent(new Heartbeat("builder", POOL.id(), SLOTS, held, List.of())),
+          new PoolEvent(new Heartbeat("builder", pool.id(), SLOTS, held, List.of())),
           now);
     }
     directory.update(

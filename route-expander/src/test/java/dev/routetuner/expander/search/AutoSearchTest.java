@@ -261,4 +261,28 @@ class AutoSearchTest {
     assertThat(changes(landscape.play(SearchMode.AUTO, 0).winner()))
         .containsExactlyInAnyOrder(cure, gain);
   }
+
+  @ParameterizedTest
+  @CsvSource({"1.0, 1", "0.9, 9"})
+  void theChangesThatRetimeTacticsShareOneBuildUnlessItsTimeMoves(double factor, int alone) {
+    PlantedModel model = new PlantedModel(12);
+    for (String change : Priors.RETIMING) {
+      String[] parts = change.split("=", -1);
+      model.knob(parts[0], parts[1]);
+      model.rule(
+          changes -> changes.contains(change), change.equals("-tactic:splitk=off") ? factor : 1);
+    }
+
+    Run run = exactly(model);
+
+    assertThat(run.phases().get(1).get(0).route()).hasToString(String.join(" ", Priors.RETIMING));
+    List<Route> dear =
+        run.routes().stream()
+            .filter(route -> changes(route).stream().anyMatch(Priors.RETIMING::contains))
+            .toList();
+    assertThat(
+            factor == 1 ? dear : dear.stream().filter(route -> route.values().size() == 1).toList())
+        .hasSize(alone);
+    assertThat(run.ms()).isEqualTo(factor);
+  }
 }

@@ -88,8 +88,12 @@ class RecordedScansTest {
   }
 
   private static List<Run> runs(Scan scan, Strategy strategy) {
+    return runs(scan, strategy, SEEDS);
+  }
+
+  private static List<Run> runs(Scan scan, Strategy strategy, int seeds) {
     Landscape landscape = new Landscape(scan.axes, scan);
-    return IntStream.range(0, SEEDS).mapToObj(seed -> landscape.play(strategy, seed)).toList();
+    return IntStream.range(0, seeds).mapToObj(seed -> landscape.play(strategy, seed)).toList();
   }
 
   private static double mean(List<Run> runs, ToDoubleFunction<Run> figure) {
@@ -145,7 +149,8 @@ class RecordedScansTest {
     Scan scan = new Scan(name);
     scan.planted.putAll(Map.of("-kgen:tiling=1", 0.92, "-force_conv_nhwc=on", 0.94));
 
-    List<Run> auto = runs(scan, Strategy.of(SearchMode.AUTO, scan.axes));
+    // The noise hides the smaller gain in about one run of thirty, which five runs would overstate.
+    List<Run> auto = runs(scan, Strategy.of(SearchMode.AUTO, scan.axes), 20);
     List<Run> mixed = runs(scan, Strategy.of(SearchMode.MIXED_FAST, scan.axes));
 
     assertThat(mean(auto, Run::ms)).isLessThan(1.01 * mean(mixed, Run::ms)).isLessThan(0.88);

@@ -1,0 +1,110 @@
+package dev.routetuner.builder.service;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.request.Timing;
+import dev.routetuner.common.testing.TestJobs;
+import dev.routetuner.common.work.Latency;
+import dev.routetuner.common.work.Task;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The engines are letters, and the yardstick is Y, whose recorded time is 2 ms. */
+class BatchTest {
+  private static final Timing TIMING = new Timing(200, 3, 10, true, false);
+
+  private final StringBuilder order = new StringBuilder();
+
+  private List<Fact.Measurement> run(String ids, boolean yardstick, Timekeeper script)
+      throws InterruptedException {
+    Task.Measure task =
+        new Task.Measure(
+            ids.chars().mapToObj(id -> entrant(Character.toString(id))).toList(),
+            TIMING,
+            2.0,
+            yardstick ? new Task.Yardstick(entrant("Y"), 2) : null);
+    return new Batch(
+            task,
+            (entrant, plan) -> {
+              order.append(entrant.candidateId());
+              return script.time(entrant, plan);
+            })
+        .run();
+  }
+
+  private static Task.Entrant entrant(String id) {
+    return new Task.Entrant(id, TestJobs.built(id).engine());
+  }
+
+  private static Latency latency(double ms, boolean graph) {
+    return new Latency(ms, ms, ms, 1, 1, graph);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0, YabcdYefY", "2, YabcdYabcdYefY", "7, YabcdYefYefY", "99, YabcdYefY"})
+  void aGainOf5PercentShowsWheneverTheProcessTurns10PercentSlower(int fastLoads, String loads)
+      throws Exception {
+    List<Fact.Measurement> batch =
+        run(
+            "abcdef",
+            true,
+            (entrant, plan) -> {
+              double own = entrant.candidateId().equals("Y") ? 2 : 1.9;
+              return latency(own * (order.length() > fastLoads ? 1.1 : 1), true);
+            });
+
+    assertThat(order).hasToString(loads);
+    assertThat(batch)
+        .extracting(Fact.Measurement::candidateId)
+        .containsExactly("a", "b", "c", "d", "e", "f");
+    assertThat(batch)
+        .allSatisfy(
+            each -> assertThat(((Latency) each.levelled()).ms()).isCloseTo(1.9, within(1e-9)));
+  }
+
+  @Test
+  void anEngineThatCrashedIsNotTimedAgainWhenThePaceChanges() throws Exception {
+    List<Fact.Measurement> batch =
+        run(
+            "abc",
+            true,
+            (entrant, plan) ->
+                entrant.candidateId().equals("b")
+                    ? TestJobs.CRASH
+                    : latency(order.length() > 2 ? 3 : 2, true));
+
+    assertThat(order).hasToString("YabcYacY");
+    assertThat(batch.get(1)).isEqualTo(new Fact.Measurement("b", TestJobs.CRASH));
+  }
+
+  @Test
+  void aYardstickThatFailsLeavesTheTimingsAsTheyAre() throws Exception {
+    List<Fact.Measurement> batch =
+        run(
+            "abcde",
+            true,
+            (entrant, plan) ->
+                entrant.candidateId().equals("Y") ? TestJobs.CRASH : latency(3, true));
+
+    assertThat(order).hasToString("Yabcde");
+    assertThat(batch).extracting(Fact.Measurement::levelled).containsOnly(latency(3, true));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"false, abcdefabcd", "true, YabcdYefabcd"})
+  void oneEngineWithoutAGraphTakesItFromAllAndNoneIsLevelled(boolean yardstick, String loads)
+      throws Exception {
+    List<Fact.Measurement> batch =
+        run(
+            "abcdef",
+            yardstick,
+            (entrant, plan) -> latency(3, plan.cudaGraph() && !entrant.candidateId().equals("e")));
+
+    assertThat(order).hasToString(loads);
+    assertThat(batch).extracting(Fact.Measurement::levelled).containsOnly(latency(3, false));
+  }
+}
