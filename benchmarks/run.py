@@ -44,13 +44,6 @@ class Bench:
     def export(self, label: str) -> Path:
         return self.scratch / label / "result.json"
 
-    def warm(self, label: str) -> bool:
-        """Gives a part the timing cache that `search` left, if it ran here, and so the same default engine."""
-        caches = self.scratch / "search/caches"
-        if caches.exists():
-            shutil.copytree(caches, self.scratch / label / "caches")
-        return caches.exists()
-
     def tune(self, label: str, threshold: float | None, *flags: str, model: Path | None = None) -> Record:
         """Runs a job and returns what the tables need of its result."""
         export = self.export(label)
@@ -128,7 +121,7 @@ def search(bench: Bench) -> Record:
 
 
 def deep(bench: Bench) -> Record:
-    return {"warm": bench.warm("deep")} | bench.search("deep", 1e-4, "--keepPrecision", "--tuningSearch=deep")
+    return bench.search("deep", 1e-4, "--keepPrecision", "--tuningSearch=deep")
 
 
 def quality(bench: Bench) -> Record:
@@ -137,7 +130,7 @@ def quality(bench: Bench) -> Record:
     terms = (knob["allowed_values"] for knob in json.loads(listed)["tuner_options"])
     varied = [t for t in terms if t.endswith("]") and "..." not in t and not t.startswith(("-builder:", "-precision:"))]
     flags = ["--tuningSearch=mixed-fast", "--duration=0.1", "--tuneBuildRoutes=" + " ".join(varied)]
-    return {"warm": bench.warm("quality")} | bench.tune("quality", 1e-4, *flags, *bench.pairs(*SEEN))
+    return bench.tune("quality", 1e-4, *flags, *bench.pairs(*SEEN))
 
 
 def precision(bench: Bench) -> Record:
@@ -218,7 +211,12 @@ def measure(part: str, name: str, options: argparse.Namespace) -> Record:
         workloads.write(name, files, options.package, options.ocrModel)
     shutil.rmtree(scratch / part, ignore_errors=True)
     (scratch / part).mkdir(parents=True)
-    return PARTS[part](Bench(name, files, scratch, options))
+    # The timing cache that `search` left gives every other part the same default engine, and sooner.
+    caches = scratch / "search/caches"
+    warm = caches.exists()
+    if warm:
+        shutil.copytree(caches, scratch / part / "caches")
+    return {"warm": warm} | PARTS[part](Bench(name, files, scratch, options))
 
 
 def main() -> int:

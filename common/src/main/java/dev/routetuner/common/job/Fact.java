@@ -48,8 +48,16 @@ public sealed interface Fact {
   /** The pairs with the references that they lacked, or why there are none. */
   record Referenced(List<Pair> pairs, @Nullable Failure failure) implements Fact {}
 
-  /** A chunk of a phase's candidates; {@code last} completes the phase's plan. */
-  record Planned(int phase, List<Candidate> candidates, boolean last) implements Fact {}
+  /**
+   * A chunk of a phase's candidates; {@code last} completes the phase's plan.
+   *
+   * @param cut in the last chunk, whether the time limit left out some of the phase's routes
+   */
+  record Planned(int phase, List<Candidate> candidates, boolean last, boolean cut) implements Fact {
+    public Planned(int phase, List<Candidate> candidates, boolean last) {
+      this(phase, candidates, last, false);
+    }
+  }
 
   /** A build's outcome and, if it gave an engine, the verdict on that very engine. */
   record Judged(String candidateId, BuildOutcome outcome, @Nullable Verdict verdict)

@@ -37,6 +37,7 @@ public final class JobState {
   private boolean referencesOpen;
   private @Nullable Failure referenceFailure;
   private int phasesPlanned;
+  private int phasesCut;
   private @Nullable Long startedAt;
   private boolean deadlineReached;
   private boolean queuesEmpty = true;
@@ -219,6 +220,7 @@ public final class JobState {
     }
     if (plan.last()) {
       phasesPlanned++;
+      phasesCut += plan.cut() ? 1 : 0;
     }
     return news;
   }
@@ -291,6 +293,11 @@ public final class JobState {
   /** The number of phases whose plan is complete. */
   public int phasesPlanned() {
     return phasesPlanned;
+  }
+
+  /** How many phases were planned with fewer routes to fit the time limit. */
+  public int phasesCut() {
+    return phasesCut;
   }
 
   /**

@@ -37,6 +37,10 @@ final class Cautions {
       warnings.add(
           "The search reached --tuningTimeOut with %d of %d planned routes done."
               .formatted(state.entries().settled().size(), state.entries().all().size()));
+    } else if (state.phasesCut() > 0) {
+      warnings.add(
+          "--tuningTimeOut shortened %d of the search's %d phases, so a longer search may find more."
+              .formatted(state.phasesCut(), state.phasesPlanned()));
     }
     Fact.FinalTimed timed = state.finalTimes();
     if (timed != null) {

@@ -66,7 +66,7 @@ final class Planner {
       candidates.remove(baseline);
       candidates.add(0, baseline);
     }
-    return chunks(phase, candidates);
+    return chunks(phase, candidates, routes.size() > room);
   }
 
   /** The default, if it is valid, and the best few beside it. */
@@ -160,20 +160,20 @@ final class Planner {
     return phases;
   }
 
-  private static List<Fact> chunks(int phase, List<Candidate> candidates) {
+  private static List<Fact> chunks(int phase, List<Candidate> candidates, boolean cut) {
     List<Fact> chunks = new ArrayList<>();
     List<Candidate> chunk = new ArrayList<>();
     int size = 0;
     for (Candidate candidate : candidates) {
       if (size >= CHUNK) {
-        chunks.add(new Fact.Planned(phase, chunk, false));
+        chunks.add(new Fact.Planned(phase, chunk, false, false));
         chunk = new ArrayList<>();
         size = 0;
       }
       chunk.add(candidate);
       size += candidate.id().length() + candidate.route().length() + candidate.changes().length();
     }
-    chunks.add(new Fact.Planned(phase, chunk, true));
+    chunks.add(new Fact.Planned(phase, chunk, true, cut));
     return chunks;
   }
 }

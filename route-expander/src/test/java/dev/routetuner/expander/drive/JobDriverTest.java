@@ -328,4 +328,23 @@ class JobDriverTest {
     }
     assertThat(((Task.RunFinal) tasks.get(tasks.size() - 1)).minGain()).isEqualTo(0.01);
   }
+
+  @ParameterizedTest
+  @CsvSource({"100,true", "10000,false"})
+  void aSearchThatWasShortenedToEndInTimeSaysSo(int limit, boolean shortened) {
+    String space =
+        IntStream.range(0, 16)
+            .mapToObj(String::valueOf)
+            .collect(Collectors.joining("|", "-threads=[", "]"));
+    JobSpec spec = TestJobs.spec(new Search("auto", space, limit, 0.01, true, false, true, null));
+    Simulation run = new Simulation(1, spec);
+    run.speed = changes -> 1.0;
+
+    JobState state = run.run(LONG).state();
+
+    assertThat(state.deadlineReached()).isFalse();
+    assertThat(Results.of(state).warnings())
+        .filteredOn(warning -> warning.contains("shortened"))
+        .hasSize(shortened ? 1 : 0);
+  }
 }
