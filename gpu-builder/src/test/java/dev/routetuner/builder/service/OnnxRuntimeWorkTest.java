@@ -138,6 +138,23 @@ class OnnxRuntimeWorkTest {
   }
 
   @Test
+  void aYardstickIsFetchedAndTimedBesideABatch() throws Exception {
+    Task.Yardstick recordedSlow = new Task.Yardstick(bench.entrant("y", "c0", mlp, ""), 1e6);
+    Task.Measure task =
+        new Task.Measure(
+            List.of(bench.entrant("y", "c1", mlp, "-threads=1")),
+            new Timing(0, 0, 7, false, false),
+            null,
+            recordedSlow);
+
+    Fact.Measured measured = (Fact.Measured) bench.fact("y", "m1", mlp, task);
+
+    assertThat(measured.measurements())
+        .singleElement()
+        .satisfies(one -> assertThat(one.drift()).isStrictlyBetween(0.0, 0.1));
+  }
+
+  @Test
   void aModelsCopyGoesWithItsJob() throws Exception {
     WorkItem work = new WorkItem("g", "c0", mlp, new Task.Build(""));
     Path file;
