@@ -60,14 +60,11 @@ public record Decision(
     }
     Optional<Standing> baseline =
         finished.stream().filter(each -> each.entry().baseline()).findFirst();
-    if (baseline.isEmpty()) {
-      Standing fastest =
-          Collections.min(
-              finished, Comparator.comparingDouble(each -> requireNonNull(each.timeMs())));
-      Kind kind = state.entries().baseline() == null ? Kind.UNCONFIRMED : Kind.DEFAULT_INVALID;
-      return new Decision(kind, fastest.entry(), null, standings);
-    }
     double minGain = requireNonNull(state.spec()).search().minGain();
+    if (baseline.isEmpty()) {
+      Kind kind = state.entries().baseline() == null ? Kind.UNCONFIRMED : Kind.DEFAULT_INVALID;
+      return new Decision(kind, shortestUnbeaten(finished, minGain).entry(), null, standings);
+    }
     ToDoubleFunction<Standing> gain = each -> requireNonNull(each.speedup()).value();
     List<Standing> gains =
         finished.stream()
@@ -90,6 +87,22 @@ public record Decision(
   public @Nullable Double timeMs(@Nullable Entry entry) {
     Latency searched = entry == null ? null : entry.latency();
     return standingOf(entry).map(Standing::timeMs).orElse(searched == null ? null : searched.ms());
+  }
+
+  /** The fastest finalist, unless it gains no more than noise on one with fewer changes. */
+  private static Standing shortestUnbeaten(List<Standing> finished, double minGain) {
+    Comparator<Standing> byTime = Comparator.comparingDouble(each -> requireNonNull(each.timeMs()));
+    Standing fastest = Collections.min(finished, byTime);
+    return finished.stream()
+        .filter(
+            each -> {
+              Speedup lead =
+                  Speedup.of(each.loads(), fastest.loads(), Math.max(1, finished.size() - 1));
+              return lead != null && !lead.isGain(minGain);
+            })
+        .min(
+            Comparator.<Standing>comparingLong(each -> each.entry().length()).thenComparing(byTime))
+        .orElse(fastest);
   }
 
   private static Decision withoutFinal(JobState state, List<Standing> dropped) {

@@ -52,6 +52,33 @@ class DecisionTest {
   @ParameterizedTest
   @CsvSource({"0.799, short", "0.79, long"})
   void aLongerRouteMustBeClearlyFasterThanAShorterOne(double longTime, String winner) {
+    JobState state =
+        state(
+            longAndShort(),
+            timed("d", 2),
+            timed("long", 1),
+            timed("short", 1),
+            finale(
+                loads("d", STEADY), loads("long", scaled(longTime)), loads("short", scaled(0.8))));
+
+    assertThat(Decision.of(state).winner().id()).isEqualTo(winner);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0.795,short", "0.78,long"})
+  void withoutAValidDefaultALongerRouteMustGainOnAShorterOne(double longTime, String winner) {
+    JobState state =
+        state(
+            longAndShort(),
+            List.of(new Fact.Judged("d", built("d"), INACCURATE)),
+            timed("long", 1),
+            timed("short", 1),
+            finale(loads("long", scaled(longTime)), loads("short", scaled(0.8))));
+
+    assertThat(Decision.of(state).winner().id()).isEqualTo(winner);
+  }
+
+  private static List<Fact> longAndShort() {
     List<Fact> opening = new ArrayList<>(opening("d"));
     opening.set(
         2,
@@ -62,17 +89,7 @@ class DecisionTest {
                 new Candidate("long", 1, "", "-a=on -b=on"),
                 new Candidate("short", 2, "", "-a=on")),
             true));
-
-    JobState state =
-        state(
-            opening,
-            timed("d", 2),
-            timed("long", 1),
-            timed("short", 1),
-            finale(
-                loads("d", STEADY), loads("long", scaled(longTime)), loads("short", scaled(0.8))));
-
-    assertThat(Decision.of(state).winner().id()).isEqualTo(winner);
+    return opening;
   }
 
   @Test

@@ -166,7 +166,7 @@ public final class ResultTable {
           result.candidates().size() == 1
               ? "Only the default route was built."
               : "No route beat the default by more than noise and the minimum gain.";
-      case DEFAULT_INVALID -> "The default route failed, so the fastest valid route wins.";
+      case DEFAULT_INVALID -> "The default route failed, so the best valid route wins.";
       case UNCONFIRMED ->
           "No final compared this engine with the default route, so no speed-up is claimed.";
       case NO_VALID_ENGINE -> "No route gave a valid engine.";
