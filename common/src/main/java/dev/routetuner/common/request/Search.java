@@ -1,5 +1,6 @@
 package dev.routetuner.common.request;
 
+import dev.routetuner.common.route.SearchMode;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,7 +45,8 @@ public record Search(
 
   /** Whether the job builds just one route, and so has nothing to compare. */
   public boolean buildsOneRoute() {
-    return "single".equalsIgnoreCase(mode) || (!automatic() && expression.isBlank());
+    return SearchMode.SINGLE.label().equalsIgnoreCase(mode)
+        || (!automatic() && expression.isBlank());
   }
 
   Search keepingPrecision() {

@@ -8,8 +8,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * What each active change does to the logarithm of the time, fitted to every distinct engine that
@@ -34,13 +34,17 @@ final class Effects {
     this.lab = lab;
     this.base = base;
     active.forEach(change -> effects.put(change, 0.0));
-    Set<@Nullable String> engines = new HashSet<>();
-    fit(
-        lab.trials().stream()
-            .filter(trial -> trial.timed() && covers(trial.route()))
-            .sorted(Comparator.comparingInt(trial -> trial.route().values().size()))
-            .filter(trial -> engines.add(trial.fingerprint()))
-            .toList());
+    fit(onePerEngine(trial -> trial.timed() && covers(trial.route())));
+  }
+
+  /** Of the wanted trials, the one with the shortest route for each engine. */
+  private List<Trial> onePerEngine(Predicate<Trial> wanted) {
+    Set<String> engines = new HashSet<>();
+    return lab.trials().stream()
+        .filter(wanted)
+        .sorted(Comparator.comparingInt(trial -> trial.route().values().size()))
+        .filter(trial -> trial.fingerprint() == null || engines.add(trial.fingerprint()))
+        .toList();
   }
 
   /** Coordinate descent on the squared error. */
@@ -98,8 +102,11 @@ final class Effects {
 
   /** Whether {@code route} is the base with active changes only, so that the fit applies. */
   boolean covers(Route route) {
-    return route.values().entrySet().containsAll(base.values().entrySet())
-        && effects.keySet().containsAll(Change.between(base, route));
+    return buildsOnBase(route) && effects.keySet().containsAll(Change.between(base, route));
+  }
+
+  private boolean buildsOnBase(Route route) {
+    return route.values().entrySet().containsAll(base.values().entrySet());
   }
 
   /**
@@ -118,12 +125,7 @@ final class Effects {
 
   /** The valid engines on top of the base, each as its shortest route, by their estimates. */
   List<Trial> ranking() {
-    Set<String> engines = new HashSet<>();
-    return lab.trials().stream()
-        .filter(Trial::valid)
-        .filter(trial -> trial.route().values().entrySet().containsAll(base.values().entrySet()))
-        .sorted(Comparator.comparingInt(trial -> trial.route().values().size()))
-        .filter(trial -> trial.fingerprint() == null || engines.add(trial.fingerprint()))
+    return onePerEngine(trial -> trial.valid() && buildsOnBase(trial.route())).stream()
         .map(trial -> Map.entry(trial, estimate(trial)))
         .sorted(Map.Entry.comparingByValue())
         .map(Map.Entry::getKey)

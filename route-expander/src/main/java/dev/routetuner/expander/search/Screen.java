@@ -28,7 +28,10 @@ final class Screen {
   private final Route base;
   private final List<List<Change>> groups = new ArrayList<>();
 
-  /** {@code alone} spells the changes that are kept out of groups, in the order to try them. */
+  /**
+   * {@code alone} spells the changes that are kept out of the ordinary groups, in the order to try
+   * them. Those of them that retime tactics form a group of their own.
+   */
   Screen(Lab lab, Route base, List<Change> changes, List<String> alone) {
     this.lab = lab;
     this.base = base;
