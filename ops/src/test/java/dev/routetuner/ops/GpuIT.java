@@ -170,15 +170,15 @@ class GpuIT {
   @Test
   void autoFindsTheNodesThatOverflowAndLowersTheRest() throws Exception {
     PrecisionModels.overflowing(product.file("m.onnx"), 4096, 1024);
-
+    // fp16 loses about 3e-6 here. bf16 and int8 do not overflow, but lose over 1e-5.
+    String limit = " --accuracyAlgorithm=cos --accuracyThreshold=8e-6";
     product
         .run(
             line(
                 QUICK.replace("maxWorkers=2", "maxWorkers=4")
-                    + CLOSE
+                    + limit
                     + " --builderOptimizationLevel=1"))
         .assertExit(0);
-
     JobResult result = product.result("r.json");
     PrecisionIT.assertOverflowRepaired(result);
     assertThat(result.winner().changes()).contains("-precision:matmul=fp16");
