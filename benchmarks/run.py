@@ -66,10 +66,10 @@ class Bench:
         return summarise(json.loads(export.read_text())) | {"seconds": round(seconds, 1)}
 
     def search(self, label: str, threshold: float, *flags: str) -> Record:
-        """Runs a search on the seen inputs, within the time limit if there is one."""
-        limit = self.options.tuningTimeOut
-        job = self.tune(label, threshold, *flags, *self.pairs(*SEEN), *([f"--tuningTimeOut={limit}"] if limit else []))
-        return job | {"tuningTimeOut": limit}
+        """Runs a search on the seen inputs, within the time limits that were given."""
+        limits = {name: getattr(self.options, name) for name in ("tuningTimeOut", "buildTimeOut")}
+        given = (f"--{name}={seconds}" for name, seconds in limits.items() if seconds)
+        return self.tune(label, threshold, *flags, *self.pairs(*SEEN), *given) | limits
 
     def java(self, program: str, *args: object) -> bytes:
         """Runs one of the programs in the test package `benchmark` on this model."""
@@ -182,6 +182,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--testClasses", default=f"{ROOT}/ops/target/test-classes:{ROOT}/common/target/test-classes")
     parser.add_argument("--sample", type=int, default=2, help="routes timed for the serial loop, beside the default")
     parser.add_argument("--tuningTimeOut", type=int, metavar="SECONDS", help="limits each job of deep and precision")
+    parser.add_argument("--buildTimeOut", type=int, metavar="SECONDS", help="limits each build of those jobs")
     options = parser.parse_args()
     for part in options.parts:
         if part not in PARTS:

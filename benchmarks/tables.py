@@ -54,8 +54,9 @@ def times(job: Record) -> list[str]:
 
 
 def seconds(job: Record) -> str:
-    limit = job.get("tuningTimeOut")
-    return f"{job['seconds']:.0f}" + (f" (limit {limit})" if limit else "")
+    forms = {"tuningTimeOut": "limit {}", "buildTimeOut": "{} a build"}
+    limits = ", ".join(form.format(job[name]) for name, form in forms.items() if job.get(name))
+    return f"{job['seconds']:.0f}" + (f" ({limits})" if limits else "")
 
 
 def table(header: list[str], rows: list[list[str]]) -> None:
