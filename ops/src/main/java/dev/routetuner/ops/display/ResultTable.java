@@ -22,6 +22,7 @@ public final class ResultTable {
   private ResultTable() {}
 
   public static void print(JobResult result, PrintStream out) {
+    Shorthand names = new Shorthand(result.candidates().stream().map(Row::changes).toList());
     List<Row> timed =
         result.candidates().stream()
             .filter(row -> row.latency() != null && row.reason() == null)
@@ -29,6 +30,7 @@ public final class ResultTable {
             .toList();
     List<Row> rejected = result.candidates().stream().filter(row -> row.reason() != null).toList();
     if (!timed.isEmpty() || !rejected.isEmpty()) {
+      names.legend().ifPresent(legend -> out.printf("%n%s%n", legend));
       out.printf(
           "%n" + COLUMNS,
           "rank",
@@ -46,7 +48,7 @@ public final class ResultTable {
             Text.ms(requireNonNull(row.latency()).ms()),
             Text.times(row.searchSpeedup()),
             Text.loss(row.losses()),
-            Text.route(row.changes()) + sameEngine(result, row));
+            names.route(row.changes()) + sameEngine(result, names, row));
       }
     }
     for (Row row : rejected.subList(0, Math.min(SHOWN, rejected.size()))) {
@@ -57,7 +59,7 @@ public final class ResultTable {
           Text.ms(latency == null ? null : latency.ms()),
           Text.times(row.searchSpeedup()),
           Text.loss(row.losses()),
-          Text.route(row.changes()));
+          names.route(row.changes()));
       out.printf("%8s%s: %s%n", "", row.outcome(), Text.line(String.valueOf(row.reason()), 400));
     }
     if (timed.size() > SHOWN || rejected.size() > SHOWN) {
@@ -65,7 +67,7 @@ public final class ResultTable {
           "%d routes were timed and %d rejected; --exportResult lists them all.%n",
           timed.size(), rejected.size());
     }
-    printFinal(result, out);
+    printFinal(result, names, out);
     out.println();
     result.warnings().forEach(warning -> out.println("Warning: " + warning));
     out.println("Verdict: " + result.verdict() + ". " + explain(result));
@@ -79,7 +81,7 @@ public final class ResultTable {
         out.println(
             "Each change gives (single timings, noise included): "
                 + winner.contributions().stream()
-                    .map(each -> Text.route(each.change()) + " " + Text.times(each.speedup()))
+                    .map(each -> names.route(each.change()) + " " + Text.times(each.speedup()))
                     .collect(Collectors.joining(", ")));
       }
       if (!winner.runSettings().isEmpty()) {
@@ -105,22 +107,21 @@ public final class ResultTable {
     }
   }
 
-  private static String sameEngine(JobResult result, Row row) {
+  private static String sameEngine(JobResult result, Shorthand names, Row row) {
     return row.sameEngineAs() == null
         ? ""
-        : "  [same engine as " + routeOf(result, row.sameEngineAs()) + "]";
+        : "  [same engine as " + names.route(changesOf(result, row.sameEngineAs())) + "]";
   }
 
-  private static String routeOf(JobResult result, String candidateId) {
-    return Text.route(
-        result.candidates().stream()
-            .filter(row -> row.id().equals(candidateId))
-            .findFirst()
-            .orElseThrow()
-            .changes());
+  private static String changesOf(JobResult result, String candidateId) {
+    return result.candidates().stream()
+        .filter(row -> row.id().equals(candidateId))
+        .findFirst()
+        .orElseThrow()
+        .changes();
   }
 
-  private static void printFinal(JobResult result, PrintStream out) {
+  private static void printFinal(JobResult result, Shorthand names, PrintStream out) {
     if (result.finalists().size() < 2) {
       return;
     }
@@ -143,7 +144,7 @@ public final class ResultTable {
           Text.ms(finalist.timeMs()),
           Text.times(speedup == null ? null : speedup.value()),
           speedup == null ? "-" : Text.interval(speedup),
-          routeOf(result, finalist.candidateId())
+          names.route(changesOf(result, finalist.candidateId()))
               + (finalist.dropped() == null
                   ? ""
                   : "  [dropped, " + Text.line(finalist.dropped(), 200) + "]"));

@@ -1,0 +1,63 @@
+package dev.routetuner.ops.display;
+
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import dev.routetuner.common.route.Precision;
+import dev.routetuner.common.route.PrecisionKnobs;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * A short name for the precision knobs that most of a job's routes share. Spelled out, they fill a
+ * terminal's line before the knobs in which the routes differ.
+ */
+final class Shorthand {
+  private static final Pattern SPACE = Pattern.compile(" ");
+
+  /** Empty if there is nothing to shorten. */
+  private final List<String> shared;
+
+  Shorthand(List<String> routes) {
+    shared =
+        routes.stream().collect(groupingBy(Shorthand::classes, counting())).entrySet().stream()
+            .filter(each -> each.getKey().size() > 1)
+            .filter(each -> each.getValue() > Math.max(1, routes.size() / 2))
+            .map(Map.Entry::getKey)
+            .findAny()
+            .orElse(List.of());
+  }
+
+  /** The route as people read it, with the short name if it has just the shared precisions. */
+  String route(String changes) {
+    if (shared.isEmpty() || !classes(changes).equals(shared)) {
+      return Text.route(changes);
+    }
+    Stream<String> others = SPACE.splitAsStream(changes).filter(term -> !shared.contains(term));
+    return Stream.concat(Stream.of(name()), others).collect(joining(" "));
+  }
+
+  /** The sentence that explains the short name, if there is one. */
+  Optional<String> legend() {
+    return shared.isEmpty()
+        ? Optional.empty()
+        : Optional.of(name() + " stands for " + String.join(" ", shared));
+  }
+
+  private String name() {
+    return PrecisionKnobs.lowered(String.join(" ", shared)).stream()
+        .map(Precision::label)
+        .collect(joining("+", "<", ">"));
+  }
+
+  private static List<String> classes(String changes) {
+    return SPACE
+        .splitAsStream(changes)
+        .filter(term -> PrecisionKnobs.isPrecision(term) && !term.startsWith(PrecisionKnobs.EXCEPT))
+        .toList();
+  }
+}
