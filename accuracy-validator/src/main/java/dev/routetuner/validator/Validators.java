@@ -7,6 +7,7 @@ import dev.routetuner.common.artifact.Names;
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.error.Errors;
 import dev.routetuner.common.error.MachineException;
+import dev.routetuner.common.onnx.ModelSignature.Port;
 import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.common.request.Accuracy.ValidatorChoice;
 import dev.routetuner.common.request.Pair;
@@ -30,10 +31,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -129,17 +128,16 @@ public final class Validators {
   /**
    * Checks what a workload asks of the built-in validators, which needs no installed ones.
    *
-   * @param outputs the names of the model's outputs, all of which the oracle gives
-   * @throws BadRequestException for a bad parameter, or an output that will have no reference
+   * @param outputs the model's outputs, all of which the oracle gives
+   * @throws BadRequestException for a bad parameter, or an output that will have no reference or
+   *     does not fit
    */
-  public static void checkBuiltIns(Workload workload, List<String> outputs) {
-    Set<String> referenced = new LinkedHashSet<>();
-    for (Pair pair : workload.pairs()) {
-      referenced.addAll(
-          pair.references().isEmpty()
-              ? outputs
-              : pair.references().stream().map(Tensor::name).toList());
-    }
+  public static void checkBuiltIns(Workload workload, List<Port> outputs) {
+    List<Port> referenced =
+        outputs.stream()
+            .filter(
+                output -> workload.pairs().stream().anyMatch(pair -> hasReference(pair, output)))
+            .toList();
     for (ValidatorChoice choice : workload.accuracy().validators()) {
       try {
         BuiltIns.check(choice.name(), choice.parameters(), referenced);
@@ -147,6 +145,11 @@ public final class Validators {
         throw new BadRequestException(refused(choice, e), e);
       }
     }
+  }
+
+  private static boolean hasReference(Pair pair, Port output) {
+    return pair.references().isEmpty()
+        || pair.references().stream().map(Tensor::name).anyMatch(output.name()::equals);
   }
 
   private static String refused(ValidatorChoice choice, IllegalArgumentException why) {

@@ -2,9 +2,11 @@ package dev.routetuner.validator;
 
 import static dev.routetuner.validator.Builds.named;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.routetuner.common.error.BadRequestException;
+import dev.routetuner.common.onnx.ModelSignature.Port;
 import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.common.tensor.ElementType;
 import dev.routetuner.common.work.Verdict;
@@ -12,8 +14,10 @@ import dev.routetuner.common.work.Verdict.Check;
 import dev.routetuner.common.work.Verdict.Judgement;
 import dev.routetuner.validator.Builds.Data;
 import dev.routetuner.validator.Builds.Run;
+import dev.routetuner.validator.builtin.BuiltIns;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -60,6 +64,22 @@ class BuiltInsTest {
     Check check = check(flag, HEADS);
     assertThat(check.judgement()).isEqualTo(judgement);
     assertThat(check.reason()).contains(reason);
+  }
+
+  @Test
+  void topKRefusesOnlyWhatADeclaredShapeRulesOut() {
+    Port boxes = new Port("boxes", ElementType.FP32, List.of(-1L, 4L), List.of("", ""), true);
+    Port open = new Port("open", ElementType.FP32, List.of(1L, -1L), List.of("", ""), true);
+    Port unranked = new Port("unranked", ElementType.FP32, List.of(-1L), List.of(""), false);
+
+    assertThatThrownBy(() -> BuiltIns.check("top-k", Map.of("k", "5"), List.of(open, boxes)))
+        .hasMessageContaining("'boxes' (?x4) needs more than 5 classes");
+    assertThatNoException()
+        .isThrownBy(
+            () -> {
+              BuiltIns.check("top-k", Map.of("k", "5", "output", "open"), List.of(open, boxes));
+              BuiltIns.check("top-k", Map.of("k", "5", "axis", "1"), List.of(open, unranked));
+            });
   }
 
   @Test

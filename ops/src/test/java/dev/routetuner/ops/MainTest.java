@@ -51,6 +51,8 @@ class MainTest {
           --onnx=@m.onnx --validator=top-j                               ; top-k
           --onnx=@m.onnx --validator=per-output:z=cos:1e-3,*=l1:1        ; No output 'z' has a reference. The choices are y.
           --onnx=@m.onnx --validator=top-k:output=z                      ; No output 'z' has a reference. The choices are y.
+          --onnx=@m.onnx --validator=top-k:axis=2                        ; 'y' (1x16) has no axis 2
+          --onnx=@m.onnx --validator=top-k:k=16                          ; needs more than 16 classes
           --onnx=@m.onnx --validator=l1:threshold=1,output=z             ; No output 'z' has a reference. The choices are y.
           --onnx=@m.onnx --saveEngine=@e --exportResult=@e.receipt.json  ; the receipt of --saveEngine
           --onnx=@m.onnx --saveEngine=@no/such/folder/m.plan             ; does not exist

@@ -8,6 +8,7 @@ import dev.routetuner.common.kafka.GroupReader;
 import dev.routetuner.common.kafka.Reader;
 import dev.routetuner.common.kafka.Received;
 import dev.routetuner.common.kafka.Topics;
+import dev.routetuner.common.onnx.ModelSignature.Port;
 import dev.routetuner.common.request.Request;
 import dev.routetuner.common.work.Workload;
 import dev.routetuner.expander.drive.Admission;
@@ -46,7 +47,7 @@ public final class ExpanderService implements AutoCloseable {
    *     BadRequestException} for what its validators would refuse
    */
   public record Config(
-      int maxJobs, boolean sweep, BiConsumer<Workload, List<String>> validatorCheck) {}
+      int maxJobs, boolean sweep, BiConsumer<Workload, List<Port>> validatorCheck) {}
 
   private final Directory directory = new Directory();
   private final ExecutorService examiners =

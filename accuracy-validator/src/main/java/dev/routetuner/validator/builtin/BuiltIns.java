@@ -1,8 +1,10 @@
 package dev.routetuner.validator.builtin;
 
+import dev.routetuner.common.onnx.ModelSignature.Port;
 import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.validator.spi.Validator;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -28,9 +30,10 @@ public final class BuiltIns {
   /**
    * Checks a validator's parameters and the outputs that they name, if it is a built-in one.
    *
-   * @throws IllegalArgumentException for a bad parameter, or an output outside {@code referenced}
+   * @throws IllegalArgumentException for a bad parameter, an output outside {@code referenced}, or
+   *     one whose declared shape the validator cannot judge
    */
-  public static void check(String name, Map<String, String> parameters, Set<String> referenced) {
+  public static void check(String name, Map<String, String> parameters, List<Port> referenced) {
     Validator validator = named(name).orElse(null);
     if (validator == null) {
       return;
@@ -40,7 +43,13 @@ public final class BuiltIns {
         validator instanceof PerOutputValidator
             ? parameters.keySet().stream().filter(key -> !key.equals(PerOutputValidator.OTHERS))
             : Stream.ofNullable(parameters.get("output"));
-    outputs.forEach(output -> Parameters.output(output, referenced));
+    Set<String> names = new LinkedHashSet<>(referenced.stream().map(Port::name).toList());
+    List<String> named = outputs.map(output -> Parameters.output(output, names)).toList();
+    if (validator instanceof TopKValidator) {
+      referenced.stream()
+          .filter(output -> named.isEmpty() || named.contains(output.name()))
+          .forEach(output -> TopKValidator.checkShape(output, parameters));
+    }
   }
 
   private static Optional<Validator> named(String name) {

@@ -2,6 +2,7 @@ package dev.routetuner.validator.builtin;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.routetuner.common.onnx.ModelSignature.Port;
 import dev.routetuner.common.tensor.Dims;
 import dev.routetuner.validator.spi.Answer;
 import dev.routetuner.validator.spi.DataSetValidator;
@@ -49,6 +50,13 @@ final class TopKValidator implements DataSetValidator {
     settings(parameters);
   }
 
+  /** Refuses an output whose declared shape already shows that {@link #judge} would. */
+  static void checkShape(Port output, Map<String, String> parameters) {
+    if (output.ranked() && !output.dims().contains(0L)) {
+      axis(output.name(), output.dims(), settings(parameters));
+    }
+  }
+
   @Override
   public Answer judge(List<PairView> pairs, Map<String, String> parameters) {
     Settings settings = settings(parameters);
@@ -61,7 +69,7 @@ final class TopKValidator implements DataSetValidator {
         TensorView reference = pair.references().get(name);
         if (reference != null && reference.size() > 0) {
           List<Long> shape = reference.shape();
-          int axis = axis(reference, settings);
+          int axis = axis(name, shape, settings);
           long classes = shape.get(axis);
           long stride = Dims.count(shape.subList(axis + 1, shape.size()));
           TensorView output = requireNonNull(pair.outputs().get(name));
@@ -104,19 +112,22 @@ final class TopKValidator implements DataSetValidator {
     return top;
   }
 
-  /** The axis of the classes. With no more than k of them, any output would agree. */
-  private static int axis(TensorView tensor, Settings settings) {
-    List<Long> shape = tensor.shape();
+  /**
+   * The axis of the classes. With no more than k of them, any output would agree.
+   *
+   * @param shape -1 where a dimension is open
+   */
+  private static int axis(String output, List<Long> shape, Settings settings) {
     int axis = settings.axis() < 0 ? settings.axis() + shape.size() : settings.axis();
     if (axis < 0 || axis >= shape.size()) {
       throw new IllegalArgumentException(
           "'%s' (%s) has no axis %d. Set axis or output."
-              .formatted(tensor.name(), Dims.format(shape), settings.axis()));
+              .formatted(output, Dims.format(shape), settings.axis()));
     }
-    if (shape.get(axis) <= settings.k()) {
+    if (shape.get(axis) >= 0 && shape.get(axis) <= settings.k()) {
       throw new IllegalArgumentException(
           "'%s' (%s) needs more than %d classes on axis %d. Set k, axis or output."
-              .formatted(tensor.name(), Dims.format(shape), settings.k(), settings.axis()));
+              .formatted(output, Dims.format(shape), settings.k(), settings.axis()));
     }
     return axis;
   }

@@ -1,5 +1,6 @@
 package dev.routetuner.expander.workload;
 
+import dev.routetuner.common.onnx.ModelSignature.Port;
 import dev.routetuner.common.work.Workload;
 import java.util.List;
 import java.util.Map;
@@ -8,14 +9,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * A sound request's workload, with what the result says about it.
  *
- * @param outputs the names of the model's outputs
+ * @param outputs the model's outputs
  * @param oracle where references come from, in words; null if accuracy is not checked
  * @param timedInput what engines are timed on, in words
  * @param precisionNodes as {@code Fact.Accepted} has them
  */
 public record Resolution(
     Workload workload,
-    List<String> outputs,
+    List<Port> outputs,
     @Nullable String oracle,
     String timedInput,
     List<String> warnings,

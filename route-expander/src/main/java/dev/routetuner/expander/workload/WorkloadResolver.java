@@ -111,7 +111,7 @@ public final class WorkloadResolver {
             : "pair " + timedPair;
     return new Resolution(
         workload,
-        model.outputs().stream().map(Port::name).toList(),
+        model.outputs(),
         oracle(pairs),
         source + ": " + Words.shapes(plan.timed()),
         warnings(workload, wanted),

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import ai.onnx.proto.OnnxMl.GraphProto;
 import dev.routetuner.common.artifact.Artifact;
+import dev.routetuner.common.onnx.ModelSignature.Port;
 import dev.routetuner.common.request.Accuracy;
 import dev.routetuner.common.request.Pair;
 import dev.routetuner.common.request.Timing;
@@ -55,7 +56,7 @@ class WorkloadRefusalTest {
   void anExceptedNodeThatTheModelLacks() throws IOException {
     request.timed = batch(1);
     request.expression = "-precision:matmul=fp16 -precision:except=[none|0,2-3]";
-    assertThat(request.resolve().outputs()).containsExactly("y");
+    assertThat(request.resolve().outputs()).extracting(Port::name).containsExactly("y");
 
     request.expression = "-precision:matmul=fp16 -precision:except=[2-4|0]";
     request.assertRefused("names node 4", "has 4 nodes");
