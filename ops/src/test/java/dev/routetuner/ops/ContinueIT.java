@@ -102,17 +102,25 @@ class ContinueIT {
         product.file("routes.txt"),
         "-arena=[on|off]\n-spinning=[on|off]\n-threads=[0|1]\n-mem_pattern=[on|off]");
 
-    Product.Ended first = product.run(line(SLOW + " --tuningTimeOut=2")).assertExit(0);
+    Product.Ended first =
+        product.run(line(SLOW + " --maxWorkers=1 --tuningTimeOut=2")).assertExit(0);
     int rows = product.rows("c.jsonl").size();
     assertThat(rows).isBetween(1, 15);
     assertThat(first.out()).contains("--tuningTimeOut");
+    assertThat(first.err()).contains("--continue", "--tuningTimeOut=SECONDS");
     assertThat(product.result("r.json").speedup()).isNotNull();
 
     product.run(CONTINUE).assertExit(0);
     assertThat(product.rows("c.jsonl"))
         .hasSizeGreaterThan(rows)
         .extracting(row -> row.get("iter").asInt())
-        .doesNotHaveDuplicates();
+        .doesNotHaveDuplicates()
+        .hasSizeLessThan(16);
+
+    Product.Ended last =
+        product.run(line("--continue --tuningCacheFile=c.jsonl --tuningTimeOut=-1")).assertExit(0);
+    assertThat(product.rows("c.jsonl")).hasSize(16);
+    assertThat(last.out() + last.err()).doesNotContain("--tuningTimeOut");
   }
 
   @Test

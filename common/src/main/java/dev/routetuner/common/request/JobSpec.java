@@ -44,7 +44,7 @@ public record JobSpec(
         keepOnnx);
   }
 
-  JobSpec with(Search otherSearch) {
+  public JobSpec with(Search otherSearch) {
     return new JobSpec(
         model,
         pool,

@@ -49,6 +49,19 @@ public record Search(
         || (!automatic() && expression.isBlank());
   }
 
+  /** The same search under another time limit, or under none if that is not positive. */
+  public Search limitedTo(int seconds) {
+    return new Search(
+        mode,
+        expression,
+        seconds > 0 ? seconds : null,
+        minGain,
+        fingerprints,
+        keepPrecision,
+        unchecked,
+        maxDeviceMemoryBytes);
+  }
+
   Search keepingPrecision() {
     return new Search(
         mode,

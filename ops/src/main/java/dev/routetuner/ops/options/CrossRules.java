@@ -21,6 +21,7 @@ final class CrossRules {
   static List<String> check(FlagGroups flags, Arguments line, TuneOptions options) {
     if (flags.files.resume) {
       flags.files.checkResume(line.given());
+      flags.search.checkTimeOut();
       return List.of();
     }
     flags.files.check();

@@ -30,7 +30,8 @@ final class FileFlags {
 
   @Option(
       names = "--continue",
-      description = "Resume the job of --tuningCacheFile. Only --verbose may be added.")
+      description =
+          "Resume the job of --tuningCacheFile. Only --verbose and a new --tuningTimeOut may be added.")
   boolean resume;
 
   @Option(
@@ -61,14 +62,14 @@ final class FileFlags {
     }
   }
 
-  /** Refuses a resumed job that is given more than its cache file. */
+  /** Refuses a resumed job that is given a flag which would make it another job. */
   void checkResume(Set<String> given) {
     if (tuningCacheFile == null) {
       throw new BadRequestException(
           "--continue needs the job's cache file. Add --tuningCacheFile=FILE.");
     }
     List<String> others = new ArrayList<>(given);
-    others.removeAll(Set.of("--continue", "--tuningCacheFile", "--verbose"));
+    others.removeAll(Set.of("--continue", "--tuningCacheFile", "--tuningTimeOut", "--verbose"));
     if (!others.isEmpty()) {
       throw new BadRequestException(
           "--continue takes the job from --tuningCacheFile. Leave out %s."

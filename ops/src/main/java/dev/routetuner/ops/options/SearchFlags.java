@@ -59,7 +59,7 @@ final class SearchFlags {
       names = "--tuningTimeOut",
       paramLabel = "SECONDS",
       description = "Stop the search then and keep the best so far. Default: -1, never.")
-  int timeOut = -1;
+  @Nullable Integer timeOut;
 
   @Option(
       names = "--buildTimeOut",
@@ -128,8 +128,14 @@ final class SearchFlags {
                       ? "Give an expression with --tuneBuildRoutes, and --tuningSearch=fast or full."
                       : "--tuningSearch=fast lists its first phase."));
     }
-    Values.atLeast("--tuningTimeOut", timeOut, -1);
+    checkTimeOut();
     Values.atLeast("--buildTimeOut", buildTimeOut, 1);
+  }
+
+  void checkTimeOut() {
+    if (timeOut != null) {
+      Values.atLeast("--tuningTimeOut", timeOut, -1);
+    }
   }
 
   Search search() {
@@ -141,7 +147,7 @@ final class SearchFlags {
     return new Search(
         mode().label(),
         Text.DEFAULT_ROUTE.equals(singleRoute) ? "" : text,
-        timeOut > 0 ? timeOut : null,
+        timeOut != null && timeOut > 0 ? timeOut : null,
         minGainPercent / 100,
         !noFingerprints,
         keepPrecision,

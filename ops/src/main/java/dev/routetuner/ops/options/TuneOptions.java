@@ -134,6 +134,11 @@ public final class TuneOptions {
     return flags.tensors.seed;
   }
 
+  /** {@code --tuningTimeOut} as it was typed, or null if it was not. */
+  public @Nullable Integer typedTimeOut() {
+    return flags.search.timeOut;
+  }
+
   public int buildTimeOutSeconds() {
     return flags.search.buildTimeOut;
   }

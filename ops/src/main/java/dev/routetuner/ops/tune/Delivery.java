@@ -60,6 +60,11 @@ final class Delivery {
                   + job.hint());
     } else if (state.cutShort() && job.options().cluster() == null) {
       terminal.err().println("Not every route was tried." + job.hint());
+      if (!job.hint().isEmpty()) {
+        terminal
+            .err()
+            .println("For another time limit, add --tuningTimeOut=SECONDS, or -1 for none.");
+      }
     }
     return ExitCode.of(result);
   }

@@ -14,14 +14,17 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One job's command line, typed now or recorded in a cache file.
  *
  * @param header what the job's cache file starts with
  * @param resumed whether the job exists already
+ * @param newTimeOut the {@code --tuningTimeOut} that replaces a resumed job's; null to keep that
  */
-record Invocation(TuneOptions options, CacheHeader header, boolean resumed) {
+record Invocation(
+    TuneOptions options, CacheHeader header, boolean resumed, @Nullable Integer newTimeOut) {
   private static final String ROUTE_FILE = "--tuneBuildRouteFile";
   private static final String CACHE_FILE = "--tuningCacheFile";
 
@@ -31,18 +34,21 @@ record Invocation(TuneOptions options, CacheHeader header, boolean resumed) {
     CacheHeader.Origin origin =
         new CacheHeader.Origin(jobId, DataFolder.of(options.dataDir()).root(), workingFolder);
     return new Invocation(
-        options, new CacheHeader(args, options.search().expression(), origin), false);
+        options, new CacheHeader(args, options.search().expression(), origin), false, null);
   }
 
   /**
    * The job that a cache file records. One that trtexec wrote starts afresh, in a file of its own.
    */
-  static Invocation fromCacheFile(Path file, Terminal terminal) {
+  static Invocation fromCacheFile(Path file, @Nullable Integer newTimeOut, Terminal terminal) {
     CacheHeader header = CacheFile.read(file).header();
     CacheHeader.Origin origin = header.origin();
     if (origin != null) {
       return new Invocation(
-          TuneOptions.parse(arguments(header, file), origin.workingFolder()), header, true);
+          TuneOptions.parse(arguments(header, file), origin.workingFolder()),
+          header,
+          true,
+          newTimeOut);
     }
     Path ours =
         file.resolveSibling(
@@ -51,12 +57,15 @@ record Invocation(TuneOptions options, CacheHeader header, boolean resumed) {
       terminal.note(
           "%s was written by trtexec. Continuing %s, which measures its job afresh."
               .formatted(file, ours));
-      return fromCacheFile(ours, terminal);
+      return fromCacheFile(ours, newTimeOut, terminal);
     }
     terminal.note(
         "%s was written by trtexec, which keeps no engines and times them differently. Its job is measured afresh into %s."
             .formatted(file, ours));
     List<String> args = arguments(header, ours);
+    if (newTimeOut != null) {
+      args.add("--tuningTimeOut=" + newTimeOut);
+    }
     Path here = Path.of("").toAbsolutePath();
     TuneOptions options = TuneOptions.parse(args, here);
     options.notes().forEach(terminal::note);

@@ -7,7 +7,6 @@ import dev.routetuner.common.artifact.ArtifactStore;
 import dev.routetuner.common.artifact.FolderStore;
 import dev.routetuner.common.artifact.SafeFiles;
 import dev.routetuner.common.error.BadRequestException;
-import dev.routetuner.common.job.Fact;
 import dev.routetuner.common.job.JobEvent;
 import dev.routetuner.common.job.JobState;
 import dev.routetuner.common.kafka.Cluster;
@@ -169,22 +168,6 @@ final class LocalJob {
         "Continuing job %s with %d of %d routes done."
             .formatted(
                 job.jobId(), before.entries().settled().size(), before.entries().all().size()));
-    // The search goes on, so an end that a deadline or a failure forced is taken back.
-    Stream<JobEvent> kept =
-        events.stream()
-            .filter(
-                event ->
-                    !(event.fact() instanceof Fact.Finished)
-                        && !(before.deadlineReached() && followsFromDeadline(event.fact())));
-    return Stream.concat(
-            kept,
-            Stream.of(new JobEvent(job.jobId(), System.currentTimeMillis(), new Fact.Resumed())))
-        .toList();
-  }
-
-  private static boolean followsFromDeadline(Fact fact) {
-    return fact instanceof Fact.DeadlineReached
-        || fact instanceof Fact.FinalPlanned
-        || fact instanceof Fact.FinalTimed;
+    return Resumption.reopen(job.jobId(), events, job.newTimeOut(), System.currentTimeMillis());
   }
 }

@@ -28,6 +28,10 @@ final class RemoteJob {
   }
 
   int run() throws IOException {
+    if (job.newTimeOut() != null) {
+      throw new BadRequestException(
+          "A job in a cluster keeps its time limit. Leave out --tuningTimeOut to follow it, or send a new job.");
+    }
     ClusterAddress address =
         Connections.address(
             choice.bootstrapServers(), choice.schemaRegistry(), choice.clientConfig());

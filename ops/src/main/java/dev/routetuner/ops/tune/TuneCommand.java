@@ -34,7 +34,8 @@ public final class TuneCommand {
     Logging.configure(options.verbose(), false);
     Invocation job =
         options.resume()
-            ? Invocation.fromCacheFile(requireNonNull(options.tuningCacheFile()), terminal)
+            ? Invocation.fromCacheFile(
+                requireNonNull(options.tuningCacheFile()), options.typedTimeOut(), terminal)
             : Invocation.fresh(args, here, options);
     checkOutputs(job.options());
     ClusterChoice cluster = job.options().cluster();

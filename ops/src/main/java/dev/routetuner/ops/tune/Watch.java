@@ -10,6 +10,8 @@ import dev.routetuner.common.job.JobStatus;
 import dev.routetuner.common.kafka.Cluster;
 import dev.routetuner.common.kafka.Reader;
 import dev.routetuner.common.kafka.Topics;
+import dev.routetuner.common.request.JobSpec;
+import dev.routetuner.common.request.Search;
 import dev.routetuner.common.result.JobResult;
 import dev.routetuner.common.result.Results;
 import dev.routetuner.ops.command.StopSignal;
@@ -57,8 +59,9 @@ final class Watch {
     this.store = store;
     this.state = state;
     this.journal = journal;
-    this.progress =
-        new Progress(terminal, System::currentTimeMillis, job.options().search().timeOutSeconds());
+    JobSpec logged = state.spec();
+    Search search = logged == null ? job.options().search() : logged.search();
+    this.progress = new Progress(terminal, System::currentTimeMillis, search.timeOutSeconds());
     this.shown = state.entries().settled().size();
   }
 

@@ -85,6 +85,12 @@ class SecurityIT {
 
     assertThat(product.result("r.json").winner()).isNotNull();
     assertThat(product.lines("c.jsonl").get(0).get("command_line").asText()).contains(config);
+    assertThat(
+            product
+                .run(line("--continue --tuningCacheFile=c.jsonl --tuningTimeOut=9"))
+                .assertExit(2)
+                .err())
+        .contains("A job in a cluster keeps its time limit");
     assertThat(served.running().err()).content().contains("sasl.jaas.config = [hidden]");
     assertThat(served.running().err()).content().doesNotContain("AuthorizationException");
     // The service may still be removing files, and then the walk starts again.

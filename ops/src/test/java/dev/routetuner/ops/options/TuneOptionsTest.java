@@ -113,6 +113,11 @@ class TuneOptionsTest {
     assertThat(parse("--dryRun --tuningSearch=fast --knobDatabase=k.json").knobDatabase())
         .hasToString("/job/k.json");
     assertThat(parse("--continue --verbose --tuningCacheFile=c").resume()).isTrue();
+    assertThat(parse("--continue --tuningCacheFile=c").typedTimeOut()).isNull();
+    assertThat(parse("--continue --tuningCacheFile=c --tuningTimeOut=-1").typedTimeOut())
+        .isEqualTo(-1);
+    assertThatThrownBy(() -> parse("--continue --tuningCacheFile=c --tuningTimeOut=-2"))
+        .hasMessageContaining("--tuningTimeOut");
     assertThat(parse("--nonsense -h").help()).isTrue();
   }
 

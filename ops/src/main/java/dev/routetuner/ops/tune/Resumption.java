@@ -1,0 +1,44 @@
+package dev.routetuner.ops.tune;
+
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.request.JobSpec;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the log of a job that stopped early into one that the services go on with. */
+final class Resumption {
+  private Resumption() {}
+
+  /**
+   * Takes back an end that a deadline or a failure forced. A new time limit goes into the logged
+   * request, where every service reads it, and so it also holds the next time the job goes on.
+   */
+  static List<JobEvent> reopen(
+      String jobId, List<JobEvent> log, @Nullable Integer newTimeOut, long now) {
+    boolean timedOut = JobState.fold(jobId, log).deadlineReached();
+    Stream<JobEvent> kept =
+        log.stream()
+            .filter(event -> !(event.fact() instanceof Fact.Finished))
+            .filter(event -> !(timedOut && followsFromDeadline(event.fact())))
+            .map(event -> newTimeOut == null ? event : limited(event, newTimeOut));
+    return Stream.concat(kept, Stream.of(new JobEvent(jobId, now, new Fact.Resumed()))).toList();
+  }
+
+  private static boolean followsFromDeadline(Fact fact) {
+    return fact instanceof Fact.DeadlineReached
+        || fact instanceof Fact.FinalPlanned
+        || fact instanceof Fact.FinalTimed;
+  }
+
+  private static JobEvent limited(JobEvent event, int seconds) {
+    if (!(event.fact() instanceof Fact.Requested requested)) {
+      return event;
+    }
+    JobSpec spec = requested.spec();
+    return new JobEvent(
+        event.jobId(), event.at(), new Fact.Requested(spec.with(spec.search().limitedTo(seconds))));
+  }
+}

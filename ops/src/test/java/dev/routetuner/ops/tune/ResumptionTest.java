@@ -1,0 +1,59 @@
+package dev.routetuner.ops.tune;
+
+import static dev.routetuner.common.testing.TestJobs.events;
+import static dev.routetuner.common.testing.TestJobs.finale;
+import static dev.routetuner.common.testing.TestJobs.loads;
+import static dev.routetuner.common.testing.TestJobs.opening;
+import static dev.routetuner.common.testing.TestJobs.timed;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.routetuner.common.job.Fact;
+import dev.routetuner.common.job.JobEvent;
+import dev.routetuner.common.job.JobState;
+import dev.routetuner.common.job.JobStatus;
+import dev.routetuner.common.request.JobSpec;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ResumptionTest {
+  private static final List<JobEvent> TIMED_OUT =
+      events(
+          "job",
+          opening("d", "a"),
+          timed("d", 2),
+          List.of(new Fact.DeadlineReached()),
+          finale(loads("d", 2, 2, 2)));
+
+  @Test
+  void aJobThatTimedOutSearchesOnAndKeepsItsOutcomes() {
+    assertThat(JobState.fold("job", TIMED_OUT).cutShort()).isTrue();
+
+    JobState state = JobState.fold("job", Resumption.reopen("job", TIMED_OUT, null, 99));
+
+    assertThat(state.stage()).isEqualTo(JobStatus.Stage.SEARCHING);
+    assertThat(state.isOpen("d")).isFalse();
+    assertThat(state.isOpen("a")).isTrue();
+    assertThat(state.finalTimes()).isNull();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"600,600", "1,1", "0,", "-1,"})
+  void aNewLimitReplacesTheOldOneFromThenOn(int typed, Integer limit) {
+    List<JobEvent> limited = Resumption.reopen("job", TIMED_OUT, 5, 99);
+
+    List<JobEvent> changed = Resumption.reopen("job", limited, typed, 100);
+
+    assertThat(spec(changed).search().timeOutSeconds()).isEqualTo(limit);
+    assertThat(spec(changed))
+        .usingRecursiveComparison()
+        .ignoringFields("search.timeOutSeconds")
+        .isEqualTo(spec(TIMED_OUT));
+    assertThat(spec(Resumption.reopen("job", changed, null, 101))).isEqualTo(spec(changed));
+  }
+
+  private static JobSpec spec(List<JobEvent> log) {
+    return JobState.fold("job", log).spec();
+  }
+}
