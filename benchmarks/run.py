@@ -82,7 +82,7 @@ class Bench:
 
     def serial(self) -> Record:
         seed = zlib.crc32(self.name.encode())
-        report = json.loads(
+        report: Record = json.loads(
             self.java("SerialBaseline", self.files / "inputs0.npz", self.scratch / "search/serial", self.options.sample, seed)
         )
         first, *sample = (route["seconds"] for route in report["timed"])
