@@ -28,6 +28,11 @@ public final class PrecisionKnobs {
     return knob.startsWith(PREFIX);
   }
 
+  /** Whether the knob sets the precision of a class, as {@link #EXCEPT} does not. */
+  public static boolean isClass(String knob) {
+    return isPrecision(knob) && !knob.equals(EXCEPT);
+  }
+
   /** Whether an expression or a route gives any class this precision. */
   public static boolean names(String expression, Precision precision) {
     return Term.split(expression).stream()

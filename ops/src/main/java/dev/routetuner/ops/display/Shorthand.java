@@ -6,10 +6,11 @@ import static java.util.stream.Collectors.joining;
 
 import dev.routetuner.common.route.Precision;
 import dev.routetuner.common.route.PrecisionKnobs;
+import dev.routetuner.common.route.Route;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Pattern;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -17,8 +18,6 @@ import java.util.stream.Stream;
  * terminal's line before the knobs in which the routes differ.
  */
 final class Shorthand {
-  private static final Pattern SPACE = Pattern.compile(" ");
-
   /** Empty if there is nothing to shorten. */
   private final List<String> shared;
 
@@ -37,7 +36,7 @@ final class Shorthand {
     if (shared.isEmpty() || !classes(changes).equals(shared)) {
       return Text.route(changes);
     }
-    Stream<String> others = SPACE.splitAsStream(changes).filter(term -> !shared.contains(term));
+    Stream<String> others = terms(changes, knob -> !PrecisionKnobs.isClass(knob));
     return Stream.concat(Stream.of(name()), others).collect(joining(" "));
   }
 
@@ -55,9 +54,12 @@ final class Shorthand {
   }
 
   private static List<String> classes(String changes) {
-    return SPACE
-        .splitAsStream(changes)
-        .filter(term -> PrecisionKnobs.isPrecision(term) && !term.startsWith(PrecisionKnobs.EXCEPT))
-        .toList();
+    return terms(changes, PrecisionKnobs::isClass).toList();
+  }
+
+  private static Stream<String> terms(String changes, Predicate<String> knobs) {
+    return Route.parse(changes).values().entrySet().stream()
+        .filter(term -> knobs.test(term.getKey()))
+        .map(term -> term.getKey() + "=" + term.getValue());
   }
 }

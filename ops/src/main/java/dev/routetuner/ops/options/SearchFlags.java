@@ -144,15 +144,17 @@ final class SearchFlags {
     }
     String text =
         Stream.of(expression, fromFile, singleRoute).filter(Objects::nonNull).findAny().orElse("");
-    return new Search(
-        mode().label(),
-        Text.DEFAULT_ROUTE.equals(singleRoute) ? "" : text,
-        timeOut != null && timeOut > 0 ? timeOut : null,
-        minGainPercent / 100,
-        !noFingerprints,
-        keepPrecision,
-        noAccuracyCheck,
-        maxDeviceMemory == null ? null : Values.bytes("--maxDeviceMemory", maxDeviceMemory));
+    Search unlimited =
+        new Search(
+            mode().label(),
+            Text.DEFAULT_ROUTE.equals(singleRoute) ? "" : text,
+            null,
+            minGainPercent / 100,
+            !noFingerprints,
+            keepPrecision,
+            noAccuracyCheck,
+            maxDeviceMemory == null ? null : Values.bytes("--maxDeviceMemory", maxDeviceMemory));
+    return timeOut == null ? unlimited : unlimited.limitedTo(timeOut);
   }
 
   SearchMode mode() {

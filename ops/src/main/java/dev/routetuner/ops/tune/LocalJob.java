@@ -168,6 +168,6 @@ final class LocalJob {
         "Continuing job %s with %d of %d routes done."
             .formatted(
                 job.jobId(), before.entries().settled().size(), before.entries().all().size()));
-    return Resumption.reopen(job.jobId(), events, job.newTimeOut(), System.currentTimeMillis());
+    return Resumption.reopen(before, events, job.newTimeOut(), System.currentTimeMillis());
   }
 }

@@ -15,16 +15,18 @@ final class Resumption {
   /**
    * Takes back an end that a deadline or a failure forced. A new time limit goes into the logged
    * request, where every service reads it, and so it also holds the next time the job goes on.
+   *
+   * @param before the fold of {@code log}
    */
   static List<JobEvent> reopen(
-      String jobId, List<JobEvent> log, @Nullable Integer newTimeOut, long now) {
-    boolean timedOut = JobState.fold(jobId, log).deadlineReached();
+      JobState before, List<JobEvent> log, @Nullable Integer newTimeOut, long now) {
     Stream<JobEvent> kept =
         log.stream()
             .filter(event -> !(event.fact() instanceof Fact.Finished))
-            .filter(event -> !(timedOut && followsFromDeadline(event.fact())))
+            .filter(event -> !(before.deadlineReached() && followsFromDeadline(event.fact())))
             .map(event -> newTimeOut == null ? event : limited(event, newTimeOut));
-    return Stream.concat(kept, Stream.of(new JobEvent(jobId, now, new Fact.Resumed()))).toList();
+    return Stream.concat(kept, Stream.of(new JobEvent(before.jobId(), now, new Fact.Resumed())))
+        .toList();
   }
 
   private static boolean followsFromDeadline(Fact fact) {

@@ -30,7 +30,7 @@ class ResumptionTest {
   void aJobThatTimedOutSearchesOnAndKeepsItsOutcomes() {
     assertThat(JobState.fold("job", TIMED_OUT).cutShort()).isTrue();
 
-    JobState state = JobState.fold("job", Resumption.reopen("job", TIMED_OUT, null, 99));
+    JobState state = JobState.fold("job", reopen(TIMED_OUT, null, 99));
 
     assertThat(state.stage()).isEqualTo(JobStatus.Stage.SEARCHING);
     assertThat(state.isOpen("d")).isFalse();
@@ -41,16 +41,20 @@ class ResumptionTest {
   @ParameterizedTest
   @CsvSource({"600,600", "1,1", "0,", "-1,"})
   void aNewLimitReplacesTheOldOneFromThenOn(int typed, Integer limit) {
-    List<JobEvent> limited = Resumption.reopen("job", TIMED_OUT, 5, 99);
+    List<JobEvent> limited = reopen(TIMED_OUT, 5, 99);
 
-    List<JobEvent> changed = Resumption.reopen("job", limited, typed, 100);
+    List<JobEvent> changed = reopen(limited, typed, 100);
 
     assertThat(spec(changed).search().timeOutSeconds()).isEqualTo(limit);
     assertThat(spec(changed))
         .usingRecursiveComparison()
         .ignoringFields("search.timeOutSeconds")
         .isEqualTo(spec(TIMED_OUT));
-    assertThat(spec(Resumption.reopen("job", changed, null, 101))).isEqualTo(spec(changed));
+    assertThat(spec(reopen(changed, null, 101))).isEqualTo(spec(changed));
+  }
+
+  private static List<JobEvent> reopen(List<JobEvent> log, Integer newTimeOut, long now) {
+    return Resumption.reopen(JobState.fold("job", log), log, newTimeOut, now);
   }
 
   private static JobSpec spec(List<JobEvent> log) {

@@ -127,16 +127,11 @@ final class AutoSearch implements Strategy {
     List<Change> quick =
         changes.stream()
             .filter(change -> !SlowStage.takes(change) && !base.values().containsKey(change.knob()))
-            .filter(change -> !isClass(change) && !idle.contains(change))
+            .filter(change -> !PrecisionKnobs.isClass(change.knob()) && !idle.contains(change))
             .filter(change -> changes.size() <= Screen.FEW || !isRescue(change))
             .toList();
     List<String> alone = Stream.concat(oftenActive.stream(), Priors.LONG_SHOTS.stream()).toList();
     return new Screen(lab, base, quick, alone);
-  }
-
-  private static boolean isClass(Change change) {
-    return PrecisionKnobs.isPrecision(change.knob())
-        && !change.knob().equals(PrecisionKnobs.EXCEPT);
   }
 
   private static boolean isRescue(Change change) {
