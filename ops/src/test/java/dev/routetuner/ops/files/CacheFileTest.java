@@ -7,6 +7,7 @@ import static dev.routetuner.common.testing.TestJobs.state;
 import static dev.routetuner.common.testing.TestJobs.timed;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.routetuner.common.error.BadRequestException;
 import dev.routetuner.common.job.Entry;
@@ -43,6 +44,18 @@ class CacheFileTest {
           List.of("--onnx=it's ü.onnx"),
           "-threads=[1|2]",
           new CacheHeader.Origin("job", Path.of("/data"), Path.of("/work dir")));
+
+  /** Users have files like this one, so it never changes. */
+  private static final String FORMAT_1 =
+      """
+      {"tuner_version":"onnxruntime-1.29.0","accuracy_algorithm":"Cosine",\
+      "accuracy_parameter":{"atol":1.0E-5,"rtol":1.0E-5,"epsilon":0.1},"searching_algorithm":"fast",\
+      "command_line":"routetuner --onnx=m.onnx","default_build_route":"-threads=0",\
+      "tuning_expr":"-threads=[1|2]","files":{"onnx":"m.onnx"},"argv":["routetuner","--onnx=m.onnx"],\
+      "routetuner":{"format_version":1,"job_id":"job","data_dir":"/data","working_dir":"/home"}}
+      {"iter":0,"build_route":"-threads=0","crash":false,"error_message":"",\
+      "accuracy_loss":{"y":3.0E-13},"gpu_time":37.4,"outcome":"valid"}
+      """;
 
   private Path file;
 
@@ -108,6 +121,30 @@ class CacheFileTest {
     Files.writeString(file, "\ufeff" + Files.readString(file).replace("\n", "\r\n") + "\r\n");
 
     assertThat(CacheFile.read(file).rows()).containsExactlyInAnyOrder(0, 1, 2);
+  }
+
+  @Test
+  void aFileOfFormat1GivesItsJob() throws IOException {
+    Files.writeString(file, FORMAT_1);
+
+    CacheFile.Contents contents = CacheFile.read(file);
+
+    assertThat(contents.header())
+        .isEqualTo(
+            new CacheHeader(
+                List.of("--onnx=m.onnx"),
+                "-threads=[1|2]",
+                new CacheHeader.Origin("job", Path.of("/data"), Path.of("/home"))));
+    assertThat(contents.rows()).containsExactly(0);
+  }
+
+  @Test
+  void aLaterFormatIsRefused() throws IOException {
+    Files.writeString(file, FORMAT_1.replace("\"format_version\":1", "\"format_version\":2"));
+
+    assertThatThrownBy(() -> CacheFile.read(file))
+        .isInstanceOf(BadRequestException.class)
+        .hasMessageContainingAll(file.toString(), "cache format 2");
   }
 
   @Test
