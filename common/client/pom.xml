@@ -22,6 +22,11 @@
       <artifactId>routetuner-platform</artifactId>
     </dependency>
     <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-csv</artifactId>
+      <version>1.14.1</version>
+    </dependency>
+    <dependency>
       <groupId>dev.routetuner</groupId>
       <artifactId>routetuner-core</artifactId>
       <type>test-jar</type>
