@@ -2,6 +2,7 @@ package dev.routetuner.core.job;
 
 import dev.routetuner.core.request.ImplicitLimit;
 import dev.routetuner.core.request.JobSpec;
+import dev.routetuner.core.request.Load;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.trial.BuildOutcome;
 import dev.routetuner.core.trial.Failure;
@@ -9,7 +10,9 @@ import dev.routetuner.core.trial.FailureKind;
 import dev.routetuner.core.trial.Trial;
 import dev.routetuner.core.trial.Verdict;
 import dev.routetuner.core.work.WorkItem;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Confirming implements FoldStage {
   final List<Trial> finalists;
+  final Map<String, Load> loads = new HashMap<>();
   Fact.@Nullable FinalTimed times;
   private final Searching search;
 
@@ -32,6 +36,9 @@ final class Confirming implements FoldStage {
             .filter(trial -> trial != null && trial.valid())
             .map(Objects::requireNonNull)
             .toList();
+    for (int i = 0; i < Math.min(plan.loads().size(), plan.candidateIds().size()); i++) {
+      loads.putIfAbsent(plan.candidateIds().get(i), plan.loads().get(i));
+    }
   }
 
   @Override

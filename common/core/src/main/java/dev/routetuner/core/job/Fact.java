@@ -3,6 +3,7 @@ package dev.routetuner.core.job;
 import dev.routetuner.core.data.Artifact;
 import dev.routetuner.core.pool.Pool;
 import dev.routetuner.core.request.JobSpec;
+import dev.routetuner.core.request.Load;
 import dev.routetuner.core.request.Pair;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.Workload;
@@ -129,14 +130,31 @@ public sealed interface Fact {
   record Judged(String candidateId, BuildOutcome outcome, @Nullable Verdict verdict)
       implements Fact {}
 
-  /** A batch of valid engines is to be timed. */
-  record MeasurePlanned(String workId, List<String> candidateIds) implements Fact {}
+  /**
+   * A batch of valid engines is to be timed.
+   *
+   * @param loads if the batch searches streams and batch sizes, one for each of the ids
+   * @param confirms whether it confirms the bound on the p99 under those loads
+   */
+  record MeasurePlanned(
+      String workId, List<String> candidateIds, List<Load> loads, boolean confirms)
+      implements Fact {
+    public MeasurePlanned(String workId, List<String> candidateIds) {
+      this(workId, candidateIds, List.of(), false);
+    }
+  }
 
   /** A batch was timed. */
   record Measured(String workId, List<Measurement> measurements) implements Fact {}
 
-  /** The search is over, and these candidates are timed again. */
-  record FinalPlanned(List<String> candidateIds) implements Fact {}
+  /**
+   * The search is over, and these candidates are timed again, each under its load if it has one.
+   */
+  record FinalPlanned(List<String> candidateIds, List<Load> loads) implements Fact {
+    public FinalPlanned(List<String> candidateIds) {
+      this(candidateIds, List.of());
+    }
+  }
 
   /** The final was run. */
   record FinalTimed(
@@ -187,7 +205,16 @@ public sealed interface Fact {
    *     profiled
    */
   record Measurement(
-      String candidateId, TimingOutcome outcome, double drift, Map<String, Double> timeShares) {
+      String candidateId,
+      TimingOutcome outcome,
+      double drift,
+      Map<String, Double> timeShares,
+      @Nullable Load load) {
+    public Measurement(
+        String candidateId, TimingOutcome outcome, double drift, Map<String, Double> timeShares) {
+      this(candidateId, outcome, drift, timeShares, null);
+    }
+
     public Measurement(String candidateId, TimingOutcome outcome, double drift) {
       this(candidateId, outcome, drift, Map.of());
     }

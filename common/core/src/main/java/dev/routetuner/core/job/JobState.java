@@ -3,6 +3,8 @@ package dev.routetuner.core.job;
 import dev.routetuner.core.job.FoldStage.Ended;
 import dev.routetuner.core.job.JobStatus.Stage;
 import dev.routetuner.core.request.JobSpec;
+import dev.routetuner.core.request.Load;
+import dev.routetuner.core.request.Profile;
 import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.trial.Contenders;
 import dev.routetuner.core.trial.Failure;
@@ -135,6 +137,18 @@ public final class JobState {
   /** The workload of an accepted job, with the references computed so far. */
   public Workload workload() {
     return search().orElseThrow().workload;
+  }
+
+  /** The workload with which {@code trial} is built, which may have profiles of its own. */
+  public Workload workloadOf(Trial trial) {
+    List<Profile> own = trial.candidate().profiles();
+    return own.isEmpty() ? workload() : workload().withProfiles(own);
+  }
+
+  /** The load under which {@code trial} is to be served; null for one stream. */
+  public @Nullable Load loadOf(Trial trial) {
+    Confirming confirming = current.confirming();
+    return confirming == null ? null : confirming.loads.get(trial.id());
   }
 
   /** The implicit limits that the default route has set, and no other route has taken back. */

@@ -27,8 +27,44 @@ public record JobSpec(
     List<List<Tensor>> calibration,
     boolean keepOnnx,
     List<String> warnings,
-    @Nullable DataSet dataSet)
+    @Nullable DataSet dataSet,
+    @Nullable Serving serving)
     implements RequestAction {
+  public JobSpec(
+      Model model,
+      PoolChoice pool,
+      Search search,
+      Shapes shapes,
+      List<Pair> pairs,
+      Accuracy accuracy,
+      Timing timing,
+      BuilderOptions builder,
+      long seed,
+      int buildTimeOutSeconds,
+      boolean keepAllEngines,
+      List<List<Tensor>> calibration,
+      boolean keepOnnx,
+      List<String> warnings,
+      @Nullable DataSet dataSet) {
+    this(
+        model,
+        pool,
+        search,
+        shapes,
+        pairs,
+        accuracy,
+        timing,
+        builder,
+        seed,
+        buildTimeOutSeconds,
+        keepAllEngines,
+        calibration,
+        keepOnnx,
+        warnings,
+        dataSet,
+        null);
+  }
+
   public JobSpec(
       Model model,
       PoolChoice pool,
@@ -79,7 +115,8 @@ public record JobSpec(
         calibration,
         keepOnnx,
         warnings,
-        dataSet);
+        dataSet,
+        serving);
   }
 
   public JobSpec with(Search otherSearch) {
@@ -98,7 +135,28 @@ public record JobSpec(
         calibration,
         keepOnnx,
         warnings,
-        dataSet);
+        dataSet,
+        serving);
+  }
+
+  public JobSpec with(@Nullable Serving otherServing) {
+    return new JobSpec(
+        model,
+        pool,
+        search,
+        shapes,
+        pairs,
+        accuracy,
+        timing,
+        builder,
+        seed,
+        buildTimeOutSeconds,
+        keepAllEngines,
+        calibration,
+        keepOnnx,
+        warnings,
+        dataSet,
+        otherServing);
   }
 
   /** Whether the search itself chooses precisions, which takes a limit that the user gave. */

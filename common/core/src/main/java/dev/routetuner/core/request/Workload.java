@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param calibration the samples for int8; empty if they are those that {@link #samplesOf} takes
  * @param data null without a data set; with one, {@code pairs} holds only those that were given
  *     beside it and may be empty
+ * @param serving null if engines are timed on {@code timedInputs} and one stream
  */
 public record Workload(
     Model model,
@@ -23,7 +24,33 @@ public record Workload(
     int buildTimeOutSeconds,
     List<List<Tensor>> calibration,
     boolean keepOnnx,
-    @Nullable DataParts data) {
+    @Nullable DataParts data,
+    @Nullable ServingPlan serving) {
+  public Workload(
+      Model model,
+      List<Profile> profiles,
+      List<Pair> pairs,
+      List<Tensor> timedInputs,
+      Accuracy accuracy,
+      BuilderOptions builder,
+      int buildTimeOutSeconds,
+      List<List<Tensor>> calibration,
+      boolean keepOnnx,
+      @Nullable DataParts data) {
+    this(
+        model,
+        profiles,
+        pairs,
+        timedInputs,
+        accuracy,
+        builder,
+        buildTimeOutSeconds,
+        calibration,
+        keepOnnx,
+        data,
+        null);
+  }
+
   public Workload(
       Model model,
       List<Profile> profiles,
@@ -58,7 +85,8 @@ public record Workload(
         buildTimeOutSeconds,
         calibration,
         keepOnnx,
-        other);
+        other,
+        serving);
   }
 
   public Workload withAccuracy(Accuracy other) {
@@ -72,7 +100,8 @@ public record Workload(
         buildTimeOutSeconds,
         calibration,
         keepOnnx,
-        data);
+        data,
+        serving);
   }
 
   public Workload withPairs(List<Pair> others) {
@@ -86,7 +115,23 @@ public record Workload(
         buildTimeOutSeconds,
         calibration,
         keepOnnx,
-        data);
+        data,
+        serving);
+  }
+
+  public Workload withProfiles(List<Profile> others) {
+    return new Workload(
+        model,
+        others,
+        pairs,
+        timedInputs,
+        accuracy,
+        builder,
+        buildTimeOutSeconds,
+        calibration,
+        keepOnnx,
+        data,
+        serving);
   }
 
   /** What int8 is calibrated on: the listed samples, or else those of the pairs. */

@@ -11,6 +11,7 @@ import dev.routetuner.core.data.Tensor;
 import dev.routetuner.core.job.Speedup;
 import dev.routetuner.core.request.Accuracy;
 import dev.routetuner.core.request.MetricChoice;
+import dev.routetuner.core.request.Profile;
 import dev.routetuner.core.space.Route;
 import dev.routetuner.core.trial.KeptNode;
 import dev.routetuner.core.trial.Latency;
@@ -27,6 +28,7 @@ import org.jspecify.annotations.Nullable;
  * @param speedup the winner's over the default, from the final alone
  * @param precisionGain null unless the final compared precisions that the search itself chose
  * @param setting null for a job that was never accepted
+ * @param serving null unless the request said how the engine will be served, and there is a winner
  */
 public record JobResult(
     int formatVersion,
@@ -44,7 +46,45 @@ public record JobResult(
     List<String> warnings,
     List<Finalist> finalists,
     List<SideCheck> sideChecks,
-    List<Row> candidates) {
+    List<Row> candidates,
+    @Nullable ServingResult serving) {
+  public JobResult(
+      int formatVersion,
+      String jobId,
+      String stage,
+      @Nullable String message,
+      String verdict,
+      @Nullable Double speedup,
+      @Nullable Speedup interval,
+      @Nullable PrecisionGain precisionGain,
+      @Nullable Winner winner,
+      @Nullable Double defaultMs,
+      @Nullable AccuracySummary accuracy,
+      @Nullable Setting setting,
+      List<String> warnings,
+      List<Finalist> finalists,
+      List<SideCheck> sideChecks,
+      List<Row> candidates) {
+    this(
+        formatVersion,
+        jobId,
+        stage,
+        message,
+        verdict,
+        speedup,
+        interval,
+        precisionGain,
+        winner,
+        defaultMs,
+        accuracy,
+        setting,
+        warnings,
+        finalists,
+        sideChecks,
+        candidates,
+        null);
+  }
+
   public static final int FORMAT_VERSION = 1;
 
   /**
@@ -162,6 +202,7 @@ public record JobResult(
    * @param searchSpeedup the ratio of two single timings, which includes their noise
    * @param search null unless the engine could win, and so ran the search part of a data set
    * @param heldOut null unless it was a finalist
+   * @param profiles empty unless the search gave it other profiles than the job began with
    */
   public record Row(
       String id,
@@ -180,7 +221,52 @@ public record JobResult(
       @Nullable String engineDigest,
       @Nullable String sameEngineAs,
       @Nullable PartResult search,
-      @Nullable PartResult heldOut) {
+      @Nullable PartResult heldOut,
+      List<Profile> profiles) {
+    public Row(
+        String id,
+        @Nullable Integer iter,
+        int phase,
+        boolean baseline,
+        String route,
+        String changes,
+        String outcome,
+        @Nullable String reason,
+        @Nullable Latency latency,
+        @Nullable Double searchSpeedup,
+        Map<String, Double> losses,
+        List<Verdict.Check> checks,
+        @Nullable Double buildSeconds,
+        @Nullable String engineDigest,
+        @Nullable String sameEngineAs,
+        @Nullable PartResult search,
+        @Nullable PartResult heldOut) {
+      this(
+          id,
+          iter,
+          phase,
+          baseline,
+          route,
+          changes,
+          outcome,
+          reason,
+          latency,
+          searchSpeedup,
+          losses,
+          checks,
+          buildSeconds,
+          engineDigest,
+          sameEngineAs,
+          search,
+          heldOut,
+          List.of());
+    }
+
+    /** A result of release 0.1.0 has no {@code profiles}. */
+    public Row {
+      profiles = requireNonNullElse(profiles, List.of());
+    }
+
     public Route changedKnobs() {
       return Route.parse(changes);
     }

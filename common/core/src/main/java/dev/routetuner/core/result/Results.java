@@ -270,6 +270,7 @@ public final class Results {
         built == null ? null : built.engine().file().digest(),
         leader == null ? null : leader.id(),
         PartResult.of(trial, Part.SEARCH),
-        PartResult.of(trial, Part.HELD_OUT));
+        PartResult.of(trial, Part.HELD_OUT),
+        candidate.profiles());
   }
 }

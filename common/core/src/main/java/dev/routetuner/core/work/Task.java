@@ -1,5 +1,6 @@
 package dev.routetuner.core.work;
 
+import dev.routetuner.core.request.Load;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.Timing;
 import dev.routetuner.core.space.Route;
@@ -80,6 +81,12 @@ public sealed interface Task {
     }
   }
 
-  /** An engine to time, which is stored in its candidate's scope. */
-  record EngineRef(String candidateId, Engine engine) {}
+  /**
+   * An engine to time, which is stored in its candidate's scope. Without a load it has one stream.
+   */
+  record EngineRef(String candidateId, Engine engine, @Nullable Load load) {
+    public EngineRef(String candidateId, Engine engine) {
+      this(candidateId, engine, null);
+    }
+  }
 }
