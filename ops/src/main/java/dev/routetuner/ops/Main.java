@@ -14,6 +14,7 @@ import dev.routetuner.ops.cli.options.TuneOptions;
 import dev.routetuner.ops.cli.options.Typography;
 import dev.routetuner.ops.cli.tune.TuneCommand;
 import dev.routetuner.ops.command.Addresses;
+import dev.routetuner.ops.command.Events;
 import dev.routetuner.ops.command.ExitCode;
 import dev.routetuner.ops.command.FlagNames;
 import dev.routetuner.ops.command.ProductHome;
@@ -21,6 +22,7 @@ import dev.routetuner.ops.command.SnappyLibrary;
 import dev.routetuner.ops.command.Terminal;
 import dev.routetuner.ops.server.Serve;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 
@@ -43,6 +45,7 @@ public final class Main {
         doctor     Say which back ends are usable, and how to get what is missing
 
       routetuner COMMAND --help lists a command's flags, and --version prints the version.
+      With --events=FILE, a command also writes its progress, result and errors as JSON Lines.
       Exit codes: 0 there is a winner, 1 no valid engine, 2 wrong request, 3 the machine failed.
       """;
 
@@ -57,18 +60,42 @@ public final class Main {
 
   /** Runs a command line and returns its exit code. */
   public static int run(List<String> args, Terminal terminal) {
+    Events events = Events.NONE;
     try {
-      return dispatch(args, terminal);
+      events = events(args);
+      // Who listens is no part of a job, so no receipt or cache file records the flag.
+      int exitCode =
+          dispatch(args.stream().filter(arg -> !namesEvents(arg)).toList(), terminal.with(events));
+      events.requireWhole();
+      return exitCode;
     } catch (IOException | RuntimeException | Error e) {
-      boolean wrongRequest = e instanceof BadRequestException;
+      int exitCode = e instanceof BadRequestException ? ExitCode.BAD_REQUEST : ExitCode.MACHINE;
       terminal.err().println("error: " + Printable.line(Errors.describe(e)));
       if (args.contains(FlagNames.VERBOSE)) {
         terminal.err().print(Printable.trace(e));
       }
-      return wrongRequest ? ExitCode.BAD_REQUEST : ExitCode.MACHINE;
+      events.error(Errors.describe(e), exitCode);
+      return exitCode;
     } finally {
       terminal.out().flush();
+      events.close();
     }
+  }
+
+  private static boolean namesEvents(String arg) {
+    return arg.equals(FlagNames.EVENTS) || arg.startsWith(FlagNames.EVENTS + "=");
+  }
+
+  private static Events events(List<String> args) {
+    List<String> given = args.stream().filter(Main::namesEvents).toList();
+    if (given.isEmpty()) {
+      return Events.NONE;
+    }
+    String file = given.get(0).replaceFirst("[^=]*=?", "");
+    if (file.isEmpty() || given.size() > 1) {
+      throw new BadRequestException("--events takes one file or pipe. Write --events=FILE, once.");
+    }
+    return Events.open(Path.of(file));
   }
 
   private static int dispatch(List<String> args, Terminal terminal) throws IOException {

@@ -20,6 +20,7 @@ public final class FlagNames {
   public static final String DATA_SET = "--dataSet";
   public static final String DEVICE = "--device";
   public static final String DYNAMIC_PLUGINS = "--dynamicPlugins";
+  public static final String EVENTS = "--events";
   public static final String EXPORT_LAYER_INFO = "--exportLayerInfo";
   public static final String EXPORT_LOG = "--exportLog";
   public static final String EXPORT_PROFILE = "--exportProfile";
@@ -32,6 +33,7 @@ public final class FlagNames {
   public static final String ITERATIONS = "--iterations";
   public static final String JOB_ID = "--jobId";
   public static final String KNOB_DATABASE = "--knobDatabase";
+  public static final String LIST_FLAGS = "--listFlags";
   public static final String LOAD_TEST_DATA = "--loadTestData";
   public static final String MAX_DEVICE_MEMORY = "--maxDeviceMemory";
   public static final String MAX_SHAPES = "--maxShapes";

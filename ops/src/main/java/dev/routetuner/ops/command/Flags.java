@@ -30,6 +30,10 @@ public final class Flags {
       parser.usage(terminal.out(), CommandLine.Help.Ansi.OFF);
       return false;
     }
+    if (args.contains(FlagNames.LIST_FLAGS)) {
+      terminal.out().print(FlagList.json(parser.getCommandSpec()));
+      return false;
+    }
     try {
       parser.parseArgs(args.toArray(String[]::new));
       return true;

@@ -8,6 +8,7 @@ import dev.routetuner.core.request.DataParts;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.trial.Latency;
 import dev.routetuner.core.trial.Trial;
+import dev.routetuner.ops.command.Events;
 import dev.routetuner.ops.command.Terminal;
 import java.util.StringJoiner;
 import java.util.function.LongSupplier;
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 public final class ProgressDisplay {
   private static final int BAR = 16;
   private static final long ESTIMATE_EVERY_MS = 30_000;
+  private static final long EVENT_EVERY_MS = 1000;
   private static final String CLEAR_LINE = "\r\u001b[K";
 
   private final Terminal terminal;
@@ -28,6 +30,7 @@ public final class ProgressDisplay {
   private final long startedAt;
   private @Nullable JobStatus status;
   private long estimatedAt;
+  private long sentAt;
   private String shown = "";
 
   /** The caller keeps {@code state} up to date. */
@@ -37,6 +40,13 @@ public final class ProgressDisplay {
     this.state = state;
     this.startedAt = clockMs.getAsLong();
     this.estimatedAt = startedAt;
+    this.sentAt = startedAt - EVENT_EVERY_MS;
+  }
+
+  /** Prints a note, of which a program that listens hears too. */
+  public void note(String line) {
+    clear();
+    terminal.note(line);
   }
 
   /** Prints a line that stays. */
@@ -90,10 +100,11 @@ public final class ProgressDisplay {
   public void status(JobStatus next) {
     JobStatus before = status;
     status = next;
+    send();
     if (next.stage() == JobStatus.Stage.WAITING
         && next.message() != null
         && (before == null || !next.message().equals(before.message()))) {
-      say("Job " + next.jobId() + " is " + next.message() + ".");
+      say(waiting(next));
     }
     if (terminal.columns() == 0
         && next.stage() == JobStatus.Stage.FINAL
@@ -110,6 +121,9 @@ public final class ProgressDisplay {
    */
   public void tick() {
     long now = clockMs.getAsLong();
+    if (now - sentAt >= EVENT_EVERY_MS) {
+      send();
+    }
     if (terminal.columns() == 0 && now - estimatedAt >= ESTIMATE_EVERY_MS) {
       estimatedAt = now;
       timeLeft.words(state, now).ifPresent(left -> say("The search has " + left + "."));
@@ -129,6 +143,30 @@ public final class ProgressDisplay {
       terminal.err().flush();
       shown = "";
     }
+  }
+
+  private static String waiting(JobStatus status) {
+    return "Job " + status.jobId() + " is " + status.message() + ".";
+  }
+
+  private void send() {
+    sentAt = clockMs.getAsLong();
+    terminal.events().progress(this::progress);
+  }
+
+  private Events.Progress progress() {
+    JobStatus.Best best = status == null ? null : status.best();
+    return new Events.Progress(
+        state.jobId(),
+        (status == null ? JobStatus.Stage.WAITING : status.stage()).label(),
+        status == null ? 0 : status.planned(),
+        status == null ? 0 : status.settled(),
+        status == null ? null : status.defaultMs(),
+        best == null ? null : best.timeMs(),
+        (sentAt - startedAt) / 1000,
+        status != null && status.stage() == JobStatus.Stage.WAITING && status.message() != null
+            ? waiting(status)
+            : bar());
   }
 
   private String bar() {

@@ -102,11 +102,12 @@ public final class ReplayCommand {
   public static int run(List<String> args, Terminal terminal) throws IOException {
     ReplayCommand command = new ReplayCommand();
     return Flags.parse(Settings.parser(command, args, System.getenv()), args, terminal)
-        ? command.replay(terminal.out())
+        ? command.replay(terminal)
         : ExitCode.OK;
   }
 
-  private int replay(PrintStream out) throws IOException {
+  private int replay(Terminal terminal) throws IOException {
+    PrintStream out = terminal.out();
     if (threshold != null && !(threshold >= 0 && Double.isFinite(threshold))) {
       throw new BadRequestException(
           "--accuracyThreshold must be a number of 0 or more, not " + threshold + ".");
@@ -166,6 +167,7 @@ public final class ReplayCommand {
           out.println("Model: " + saveOnnx);
         }
       }
+      terminal.events().result(result, result.winner() == null ? null : saveEngine, exportReport);
       return ExitCode.of(result);
     }
   }

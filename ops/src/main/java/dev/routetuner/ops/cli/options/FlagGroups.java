@@ -2,6 +2,7 @@ package dev.routetuner.ops.cli.options;
 
 import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.error.Errors;
+import dev.routetuner.ops.command.FlagList;
 import dev.routetuner.ops.command.FlagNames;
 import java.nio.file.Path;
 import java.util.Comparator;
@@ -98,6 +99,10 @@ final class FlagGroups {
         .filter(mixin -> mixin.userObject().equals(group))
         .flatMap(mixin -> mixin.optionsMap().keySet().stream())
         .collect(Collectors.toSet());
+  }
+
+  String list() {
+    return FlagList.json(spec);
   }
 
   String usage() {

@@ -67,6 +67,11 @@ public final class TuneOptions {
     return new FlagGroups().usage();
   }
 
+  /** What {@code tune --listFlags} prints. */
+  public static String flagList() {
+    return new FlagGroups().list();
+  }
+
   /** Sentences for the user, about flags that have no effect. */
   public List<String> notes() {
     return List.copyOf(notes);

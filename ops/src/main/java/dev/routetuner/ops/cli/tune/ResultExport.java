@@ -51,6 +51,12 @@ final class ResultExport {
               Text.route(confirmed.changes()));
     }
     BestSoFar.remove(job.options().saveEngine());
+    terminal
+        .events()
+        .result(
+            result,
+            result.winner() == null && confirmed == null ? null : job.options().saveEngine(),
+            confirmed == null ? job.options().exportReport() : null);
     // Until the job has a plan, a cache file of that name is another job's.
     String hint =
         state.trials().first() == null
@@ -62,19 +68,17 @@ final class ResultExport {
               + (job.options().cluster() == null ? hint : ""));
     }
     if (!state.stage().ended()) {
-      terminal
-          .err()
-          .println(
-              job.options().cluster() == null
-                  ? "The job is suspended." + hint
-                  : "Job %s goes on in the cluster.%s"
-                      .formatted(
-                          job.jobId(),
-                          state.trials().first() == null
-                              ? " 'routetuner status " + job.jobId() + "' follows it."
-                              : hint));
+      terminal.say(
+          job.options().cluster() == null
+              ? "The job is suspended." + hint
+              : "Job %s goes on in the cluster.%s"
+                  .formatted(
+                      job.jobId(),
+                      state.trials().first() == null
+                          ? " 'routetuner status " + job.jobId() + "' follows it."
+                          : hint));
     } else if (state.cutShort() && job.options().cluster() == null) {
-      terminal.err().println("Not every route was tried." + job.hint());
+      terminal.say("Not every route was tried." + job.hint());
       if (!job.hint().isEmpty()) {
         terminal
             .err()

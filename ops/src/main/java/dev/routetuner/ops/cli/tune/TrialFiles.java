@@ -84,8 +84,7 @@ final class TrialFiles implements Closeable {
     Path earlier = CacheFile.keepEarlier(file, job.header());
     if (earlier != null) {
       say.accept(
-          "note: %s existed, and is kept as %s, which --continue also takes."
-              .formatted(file, earlier));
+          "%s existed, and is kept as %s, which --continue also takes.".formatted(file, earlier));
     }
     return CacheFile.create(file, job.header(), state, RequestFiles.forHeader(job.options()));
   }

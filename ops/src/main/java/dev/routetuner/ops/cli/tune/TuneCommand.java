@@ -20,6 +20,10 @@ public final class TuneCommand {
   private TuneCommand() {}
 
   public static int run(List<String> args, Terminal terminal) throws IOException {
+    if (args.contains(FlagNames.LIST_FLAGS)) {
+      terminal.out().print(TuneOptions.flagList());
+      return ExitCode.OK;
+    }
     Path here = Path.of("").toAbsolutePath();
     TuneOptions options = TuneOptions.parse(args, here);
     if (options.help()) {

@@ -8,6 +8,7 @@ import dev.routetuner.core.job.JobStatus;
 import dev.routetuner.core.trial.Trial;
 import dev.routetuner.files.store.ArtifactStore;
 import dev.routetuner.ops.cli.display.ProgressDisplay;
+import dev.routetuner.ops.command.Events;
 import dev.routetuner.ops.command.StopSignal;
 import dev.routetuner.ops.command.Terminal;
 import java.io.Closeable;
@@ -21,6 +22,7 @@ final class TuneListener implements JobListener, Closeable {
   private final JobState state;
   private final @Nullable JobLogFile logFile;
   private final StopSignal stop;
+  private final Events events;
   private final ProgressDisplay progress;
   private final TrialFiles files;
   private final BestSoFar bestSoFar;
@@ -44,8 +46,9 @@ final class TuneListener implements JobListener, Closeable {
     this.state = state;
     this.logFile = logFile;
     this.stop = stop;
+    this.events = terminal.events();
     this.progress = new ProgressDisplay(terminal, System::currentTimeMillis, state);
-    this.files = new TrialFiles(job, store, progress::say);
+    this.files = new TrialFiles(job, store, progress::note);
     this.bestSoFar = new BestSoFar(job.options().saveEngine(), store, progress::say);
     this.shown = state.trials().settled().size();
     // A resumed job's files may lag behind its log.
@@ -86,7 +89,7 @@ final class TuneListener implements JobListener, Closeable {
 
   @Override
   public boolean leaves() {
-    return stop.raised();
+    return stop.raised() || events.broken();
   }
 
   @Override

@@ -14,14 +14,19 @@ import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.Search;
 import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.result.Results;
+import dev.routetuner.ops.command.Events;
 import dev.routetuner.ops.command.Terminal;
 import dev.routetuner.testing.TestJobs;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class ProgressDisplayTest {
   private final ByteArrayOutputStream err = new ByteArrayOutputStream();
@@ -44,6 +49,30 @@ class ProgressDisplayTest {
     assertThat(show(100))
         .isEqualTo(
             "\r\u001b[K[########--------] 2/4  best 1.000 ms (2.000x)  about 1 min 20 s left");
+  }
+
+  @Test
+  void aProgramHearsOfEachStatusAndOnceASecond(@TempDir Path folder) throws IOException {
+    JobState state = state(opening("d", "a", "b", "c"), timed("d", 2), timed("a", 1));
+    try (Events events = Events.open(folder.resolve("e"))) {
+      PrintStream quiet = new PrintStream(err, true, UTF_8);
+      ProgressDisplay progress =
+          new ProgressDisplay(new Terminal(quiet, quiet, 0, events), clock::get, state);
+      progress.status(Results.status(state, null));
+      for (long now : new long[] {500, 1000, 1500}) {
+        clock.set(now);
+        progress.tick();
+      }
+    }
+
+    assertThat(Files.readAllLines(folder.resolve("e")))
+        .hasSize(3)
+        .last()
+        .isEqualTo(
+            """
+            {"event":"progress","jobId":"job","stage":"searching","planned":4,"settled":2,\
+            "defaultMs":2.0,"bestMs":1.0,"seconds":1,\
+            "message":"[########--------] 2/4  best 1.000 ms (2.000x)  1 s so far"}""");
   }
 
   @Test
