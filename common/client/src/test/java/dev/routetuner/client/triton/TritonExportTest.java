@@ -1,0 +1,148 @@
+package dev.routetuner.client.triton;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.routetuner.core.error.BadRequestException;
+import dev.routetuner.core.job.Fact;
+import dev.routetuner.core.job.JobState;
+import dev.routetuner.core.result.Results;
+import dev.routetuner.core.trial.Built;
+import dev.routetuner.core.trial.Engine;
+import dev.routetuner.files.store.ArtifactStore;
+import dev.routetuner.files.store.FolderStore;
+import dev.routetuner.testing.TestJobs;
+import dev.routetuner.testing.TestModels;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipOutputStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class TritonExportTest {
+  @TempDir Path root;
+  private Path onnx;
+  private Path folder;
+  private ArtifactStore store;
+
+  @BeforeEach
+  void makeAnEngine() throws IOException {
+    onnx = TestModels.mlp(root.resolve("engine.onnx"));
+    folder = root.resolve("models/mlp");
+    store = new FolderStore(root.resolve("store"));
+  }
+
+  @Test
+  void theFirstExportMakesTheModel() throws IOException {
+    TritonExport.check(folder);
+    assertThat(folder.getParent()).doesNotExist();
+
+    String said = export(job(onnx, Map.of("threads", "2")));
+
+    assertThat(folder.toFile().list()).containsExactlyInAnyOrder("1", "config.pbtxt");
+    assertThat(folder.resolve("1/model.onnx")).hasSameBinaryContentAs(onnx);
+    assertThat(folder.resolve("1/model.onnx.receipt.json")).exists();
+    assertThat(folder.resolve("config.pbtxt")).content().contains("name: \"mlp\"", "[1, 64]");
+    assertThat(said)
+        .contains("ONNX Runtime 1,", "perf_analyzer -m mlp -x 1 ")
+        .doesNotContain("Warning");
+  }
+
+  @Test
+  void laterExportsChangeNoVersionAndNoConfig() throws IOException {
+    export(job(onnx, Map.of("threads", "2")));
+    String config = Files.readString(folder.resolve("config.pbtxt"));
+    Files.createDirectory(folder.resolve("9"));
+    Files.createDirectory(folder.resolve("backup-99"));
+
+    assertThat(export(job(onnx, Map.of("threads", "2")))).contains("-x 10 ");
+    assertThat(folder.resolve("config.pbtxt.new")).doesNotExist();
+
+    Files.createSymbolicLink(folder.resolve("config.pbtxt.new"), Path.of("config.pbtxt"));
+    assertThat(export(job(onnx, Map.of("threads", "7")))).contains("-x 11 ", "differs");
+    assertThat(folder.resolve("config.pbtxt")).hasContent(config);
+    assertThat(folder.resolve("config.pbtxt.new")).content().contains("\"7\"");
+    assertThat(folder.resolve("9")).isEmptyDirectory();
+  }
+
+  @Test
+  void aZippedEngineIsUnpackedForTheServer() throws IOException {
+    Path zip = root.resolve("engine.zip");
+    try (ZipOutputStream out = new ZipOutputStream(Files.newOutputStream(zip))) {
+      out.putNextEntry(new ZipEntry("model.onnx"));
+      Files.copy(onnx, out);
+      out.putNextEntry(new ZipEntry("model.onnx.data"));
+      out.write(7);
+    }
+
+    export(job(zip, Map.of("container", "zip")));
+
+    assertThat(folder.resolve("1").toFile().list())
+        .containsExactlyInAnyOrder(
+            "model.onnx", "model.onnx.data", "model.zip", "model.zip.receipt.json");
+  }
+
+  @Test
+  void aFailedExportLeavesNoVersion() throws IOException {
+    JobState damaged = job(Files.writeString(root.resolve("text"), "no model"), Map.of());
+    assertThatThrownBy(() -> export(damaged)).isInstanceOf(BadRequestException.class);
+    assertThat(folder).isEmptyDirectory();
+
+    JobState cleaned = job(onnx, Map.of());
+    store.remove("job", "d");
+    assertThatThrownBy(() -> export(cleaned)).hasMessageContaining("not in the artifact store");
+    assertThat(folder).isEmptyDirectory();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "models, it is a repository",
+    "models/mlp/2, Leave the version out",
+    "models/my model, the model's name",
+    "engine.onnx/m, engine.onnx is not a folder"
+  })
+  void aPlaceThatIsNoModelsFolderIsRefused(String place, String cause) throws IOException {
+    export(job(onnx, Map.of()));
+
+    assertThatThrownBy(() -> TritonExport.check(root.resolve(place)))
+        .isInstanceOf(BadRequestException.class)
+        .hasMessageContaining(cause);
+  }
+
+  @Test
+  void anAddressIsNotTakenForAFolder() {
+    assertThatThrownBy(() -> TritonExport.check(Path.of("s3://bucket/m")))
+        .hasMessageContaining("it is an address");
+  }
+
+  private JobState job(Path engine, Map<String, String> settings) throws IOException {
+    Engine stored = new Engine(store.scope("job", "d").put(engine), settings, "d", null);
+    return TestJobs.state(
+        TestJobs.opening("d"),
+        List.of(new Fact.Judged("d", new Built(stored, List.of(), 1), TestJobs.PASSED)),
+        TestJobs.timed("d", 1).subList(1, 3),
+        TestJobs.finale(TestJobs.loads("d", 1, 1)));
+  }
+
+  private String export(JobState state) throws IOException {
+    ByteArrayOutputStream said = new ByteArrayOutputStream();
+    TritonExport.write(
+        folder,
+        state,
+        Results.of(state),
+        store,
+        engine -> Files.createFile(Path.of(engine + ".receipt.json")),
+        new PrintStream(said, true, UTF_8));
+    return said.toString(UTF_8);
+  }
+}
