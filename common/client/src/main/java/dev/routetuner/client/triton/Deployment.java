@@ -10,10 +10,14 @@ import dev.routetuner.core.request.BuilderOptions;
 import dev.routetuner.core.request.PoolChoice;
 import dev.routetuner.core.request.Profile;
 import dev.routetuner.core.request.Workload;
+import dev.routetuner.core.result.ServingResult;
+import dev.routetuner.core.result.ServingResult.ShapeResult;
 import dev.routetuner.core.trial.Latency;
 import dev.routetuner.core.trial.Trial;
 import dev.routetuner.onnx.io.ModelSignature;
 import dev.routetuner.onnx.io.ModelSignature.Port;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,15 +45,12 @@ record Deployment(
     List<Map<String, List<Long>>> graphs,
     Map<String, List<Long>> typical) {
 
-  static Deployment of(JobState state, Trial winner, ModelSignature model) {
-    Workload workload = state.workload();
+  static Deployment of(
+      JobState state, Trial winner, @Nullable ServingResult serving, ModelSignature model) {
+    Workload workload = state.workloadOf(winner);
     List<List<Tensor>> outputs = requireNonNull(winner.built()).outputs();
-    Latency timing =
-        Decision.of(state)
-            .standingOf(winner)
-            .flatMap(standing -> standing.loads().stream().findFirst())
-            .orElse(winner.latency());
-    Map<String, List<Long>> timed = shapes(workload.timedInputs().stream());
+    List<ShapeResult> timed =
+        serving == null ? List.of(onlyShape(state, winner)) : serving.shapes();
     return new Deployment(
         requireNonNull(state.accepted()).pool(),
         model,
@@ -63,10 +64,26 @@ record Deployment(
                         Stream.concat(
                             workload.pairs().get(i).inputs().stream(), outputs.get(i).stream())))
             .toList(),
+        serving == null ? 1 : serving.streams(),
+        serving == null ? null : serving.batch(),
+        timed.stream().filter(ShapeResult::cudaGraph).map(ShapeResult::shapes).toList(),
+        Collections.max(timed, Comparator.comparingDouble(ShapeResult::weight)).shapes());
+  }
+
+  private static ShapeResult onlyShape(JobState state, Trial winner) {
+    Latency timing =
+        Decision.of(state)
+            .standingOf(winner)
+            .flatMap(standing -> standing.loads().stream().findFirst())
+            .orElse(winner.latency());
+    return new ShapeResult(
+        shapes(state.workload().timedInputs().stream()),
         1,
         null,
-        timing != null && timing.cudaGraph() ? List.of(timed) : List.of(),
-        timed);
+        timing != null && timing.cudaGraph(),
+        null,
+        null,
+        null);
   }
 
   boolean isTensorRt() {

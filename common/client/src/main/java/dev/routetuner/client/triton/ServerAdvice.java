@@ -60,7 +60,13 @@ record ServerAdvice(Deployment tuned, Batching batching) {
                           .formatted(port.name())));
       return warnings;
     }
-    Map<String, String> entries = SessionOptions.of(tuned.runSettings()).configEntries();
+    SessionOptions options = SessionOptions.of(tuned.runSettings());
+    if (tuned.instances() > 1 && options.intraOpNumThreads() != 1) {
+      warnings.add(
+          "The timed calls shared one pool of threads, and each of Triton's instances has its own. Start it with --backend-config=onnxruntime,enable-global-threadpool=1 --backend-config=onnxruntime,intra_op_thread_count=%d to share one."
+              .formatted(options.intraOpNumThreads()));
+    }
+    Map<String, String> entries = options.configEntries();
     if ("0".equals(entries.get(SessionOptions.SPINNING))) {
       warnings.add("Triton has no setting for spinning=off, so its times may differ.");
     }
@@ -89,7 +95,12 @@ record ServerAdvice(Deployment tuned, Batching batching) {
     if (tuned.model().inputs().stream().anyMatch(input -> !input.type().isFloating())) {
       words.add("--input-data=zero");
     }
-    words.add("--concurrency-range=" + tuned.instances());
+    // An instance idles while its request is on the network, unless a second one waits for it.
+    int streams = tuned.instances();
+    words.add(
+        streams == 1 && tuned.batch() == null
+            ? "--concurrency-range=1"
+            : "--concurrency-range=" + streams + ":" + 2 * streams + ":" + streams);
     return Shell.join(words);
   }
 }

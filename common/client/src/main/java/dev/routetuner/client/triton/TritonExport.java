@@ -83,6 +83,7 @@ public final class TritonExport {
           Deployment.of(
               state,
               winner,
+              result.serving(),
               ModelSignature.read(plan ? store.fetch(original) : staged.resolve(ONNX)));
       Batching batching = Batching.of(tuned);
       Path config = model.configure(ModelConfig.of(model.name(), tuned, batching));

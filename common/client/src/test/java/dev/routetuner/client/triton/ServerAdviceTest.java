@@ -15,7 +15,7 @@ class ServerAdviceTest {
 
     assertThat(encoder.advice().perfAnalyzer("bert", "3"))
         .isEqualTo(
-            "perf_analyzer -m bert -x 3 -b 8 --shape=ids:128 --shape=mask:128 --input-data=zero --concurrency-range=4");
+            "perf_analyzer -m bert -x 3 -b 8 --shape=ids:128 --shape=mask:128 --input-data=zero --concurrency-range=4:8:4");
     assertThat(frames.profile("5x4", "5x4").timed("5x4").advice().perfAnalyzer("m", "1"))
         .isEqualTo("perf_analyzer -m m -x 1 '--shape=a b:0:5,4' --concurrency-range=1");
   }
@@ -37,6 +37,11 @@ class ServerAdviceTest {
             graphs -> assertThat(graphs).contains("no CUDA graph"),
             scalar -> assertThat(scalar).contains("Give 'y' the shape [1]"));
     assertThat(cpu().advice().warnings()).isEmpty();
+    assertThat(cpu().load(2, null).settings(Map.of("threads", "1")).advice().warnings()).isEmpty();
+    assertThat(cpu().load(2, null).settings(Map.of("threads", "4")).advice().warnings())
+        .singleElement()
+        .asString()
+        .contains("intra_op_thread_count=4");
     assertThat(
             cpu().settings(Map.of("spinning", "off", "flush_denormals", "on")).advice().warnings())
         .satisfiesExactly(

@@ -8,10 +8,13 @@ import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.job.JobState;
 import dev.routetuner.core.result.Results;
+import dev.routetuner.core.result.ServingResult;
+import dev.routetuner.core.result.ServingResult.ShapeResult;
 import dev.routetuner.core.trial.Built;
 import dev.routetuner.core.trial.Engine;
 import dev.routetuner.files.store.ArtifactStore;
 import dev.routetuner.files.store.FolderStore;
+import dev.routetuner.onnx.io.ModelSignature;
 import dev.routetuner.testing.TestJobs;
 import dev.routetuner.testing.TestModels;
 import java.io.ByteArrayOutputStream;
@@ -73,6 +76,40 @@ class TritonExportTest {
     assertThat(folder.resolve("config.pbtxt")).hasContent(config);
     assertThat(folder.resolve("config.pbtxt.new")).content().contains("\"7\"");
     assertThat(folder.resolve("9")).isEmptyDirectory();
+  }
+
+  @Test
+  void aServingJobGivesItsLoadItsGraphsAndItsCommonestShape() throws IOException {
+    JobState state = job(onnx, Map.of());
+    Map<String, List<Long>> rare = Map.of("x", List.of(1L, 64L));
+    Map<String, List<Long>> common = Map.of("x", List.of(8L, 64L));
+    List<ShapeResult> shapes =
+        List.of(
+            new ShapeResult(rare, 0.3, 0, true, 1.0, 1.0, null),
+            new ShapeResult(common, 0.7, 0, false, 1.0, 1.0, null));
+    ServingResult serving =
+        new ServingResult(
+            "throughput",
+            List.of(),
+            shapes,
+            4,
+            8,
+            List.of("x"),
+            null,
+            null,
+            null,
+            null,
+            null,
+            null,
+            List.of());
+
+    Deployment tuned =
+        Deployment.of(state, state.trials().get("d"), serving, ModelSignature.read(onnx));
+
+    assertThat(tuned.instances()).isEqualTo(4);
+    assertThat(tuned.batch()).isEqualTo(8);
+    assertThat(tuned.graphs()).containsExactly(rare);
+    assertThat(tuned.typical()).isEqualTo(common);
   }
 
   @Test
