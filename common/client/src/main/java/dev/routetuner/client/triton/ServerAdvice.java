@@ -60,13 +60,7 @@ record ServerAdvice(Deployment tuned, Batching batching) {
                           .formatted(port.name())));
       return warnings;
     }
-    SessionOptions options = SessionOptions.of(tuned.runSettings());
-    if (tuned.instances() > 1 && options.intraOpNumThreads() != 1) {
-      warnings.add(
-          "The timed calls shared one pool of threads, and each of Triton's instances has its own. Start it with --backend-config=onnxruntime,enable-global-threadpool=1 --backend-config=onnxruntime,intra_op_thread_count=%d to share one."
-              .formatted(options.intraOpNumThreads()));
-    }
-    Map<String, String> entries = options.configEntries();
+    Map<String, String> entries = SessionOptions.of(tuned.runSettings()).configEntries();
     if ("0".equals(entries.get(SessionOptions.SPINNING))) {
       warnings.add("Triton has no setting for spinning=off, so its times may differ.");
     }

@@ -37,11 +37,6 @@ class ServerAdviceTest {
             graphs -> assertThat(graphs).contains("no CUDA graph"),
             scalar -> assertThat(scalar).contains("Give 'y' the shape [1]"));
     assertThat(cpu().advice().warnings()).isEmpty();
-    assertThat(cpu().load(2, null).settings(Map.of("threads", "1")).advice().warnings()).isEmpty();
-    assertThat(cpu().load(2, null).settings(Map.of("threads", "4")).advice().warnings())
-        .singleElement()
-        .asString()
-        .contains("intra_op_thread_count=4");
     assertThat(
             cpu().settings(Map.of("spinning", "off", "flush_denormals", "on")).advice().warnings())
         .satisfiesExactly(
