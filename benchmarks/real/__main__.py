@@ -47,6 +47,7 @@ def parse() -> argparse.Namespace:
         default=5,
         help="how many rivals are built at once, as a job's routes are; 1 lets each time its tactics alone",
     )
+    run.add_argument("--caches", type=absolute, help="timing caches for all jobs; by default each starts from none")
     run.add_argument("--scratch", type=absolute, default=ROOT / "target/real-jobs", help="keeps engines and reports")
     run.add_argument("--package", type=absolute, default=ROOT / "ops/target/routetuner")
     run.add_argument("--testClasses", default=f"{ROOT}/ops/target/test-classes:{ROOT}/common/core/target/test-classes")
@@ -78,6 +79,7 @@ def take_step(options: argparse.Namespace, files: Files) -> None:
             options.rehearsal,
             options.rivalBuilds,
             options.flags,
+            options.caches,
         ).run()
     elif not files.summary.exists():
         # Only this step needs PyTorch.

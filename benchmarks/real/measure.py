@@ -1,5 +1,6 @@
 """Tunes a workload, then times the winner beside its rivals and scores them all."""
 
+import hashlib
 import json
 import math
 import os
@@ -14,12 +15,16 @@ import rivals
 import scores
 from catalog import CALIBRATION, HELD_OUT, PUBLISHED, SEARCH, Arrays, Files, Record, read, save
 
-TUNED, DEFAULT, FLAG = "tuned", "default", "--fp16"
+TUNED, DEFAULT, FLAG, FULL_INT8 = "tuned", "default", "--fp16", "full-int8"
+# It shows how fast the placement of Q/DQ is, apart from what the limit costs.
+FULL_INT8_ROUTES = {
+    "resnet": "-precision:matmul=int8 -precision:conv=int8 -precision:pointwise=fp16 -precision:placement=fused"
+}
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """A rehearsal leaves the published part unread."""
+    """A rehearsal leaves the published part unread. Without `caches`, the job starts from empty ones."""
 
     files: Files
     scratch: Path
@@ -30,6 +35,7 @@ class Measurement:
     rehearsal: bool
     rival_builds: int
     tune_flags: list[str]
+    caches: Path | None
 
     @property
     def engine(self) -> Path:
@@ -53,13 +59,10 @@ class Measurement:
         if not comparison.exists():
             save(comparison, self.compare(read(job)))
 
-    def tune(self) -> Record:
-        files, prepared = self.files, self.files.prepared()
-        shutil.rmtree(self.scratch, ignore_errors=True)
-        self.scratch.mkdir(parents=True)
-        export = self.scratch / "result.json"
-        batch = next(files.batches(files.load(CALIBRATION), prepared["batch"]))
-        start = time.monotonic()
+    def routetuner(self, engine: Path, *flags: str) -> None:
+        """Runs `tune` on the workload's model, shapes and calibration samples."""
+        files = self.files
+        batch = next(files.batches(files.load(CALIBRATION), files.prepared()["batch"]))
         code = subprocess.call(
             [
                 self.package / "bin/routetuner",
@@ -67,25 +70,47 @@ class Measurement:
                 f"--backend={self.backend}",
                 f"--onnx={files.model}",
                 "--shapes=" + ",".join(f"{name}:" + "x".join(map(str, array.shape)) for name, array in batch.items()),
-                f"--dataSet={files.part(SEARCH)}",
-                f"--holdOut={files.part(HELD_OUT)}",
                 f"--calibrationData={files.part(CALIBRATION)}",
-                *scores.flags(files, min(prepared["parts"][part]["fp32Score"] for part in (SEARCH, HELD_OUT))),
                 f"--dataDir={self.data_folder}",
-                f"--saveEngine={self.engine}",
-                f"--exportResult={export}",
-                f"--exportReport={self.scratch}/report.html",
-                *self.tune_flags,
+                f"--saveEngine={engine}",
+                *flags,
             ]
         )
-        seconds = round(time.monotonic() - start, 1)
         if code != 0:
             raise RuntimeError(f"routetuner exited with {code}")
+
+    def code_digest(self) -> str:
+        """Tells whether two rows come from one build of routetuner."""
+        jars = sorted(self.package.glob("lib/routetuner-*.jar"))
+        return hashlib.sha256(b"".join(jar.read_bytes() for jar in jars)).hexdigest()[:16]
+
+    def tune(self) -> Record:
+        files, prepared = self.files, self.files.prepared()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.data_folder.mkdir(parents=True)
+        if self.caches:
+            self.caches.mkdir(parents=True, exist_ok=True)
+            (self.data_folder / "caches").symlink_to(self.caches)
+        export = self.scratch / "result.json"
+        start = time.monotonic()
+        self.routetuner(
+            self.engine,
+            f"--dataSet={files.part(SEARCH)}",
+            f"--holdOut={files.part(HELD_OUT)}",
+            *scores.flags(files, min(prepared["parts"][part]["fp32Score"] for part in (SEARCH, HELD_OUT))),
+            f"--exportResult={export}",
+            f"--exportReport={self.scratch}/report.html",
+            f"--exportProfile={self.scratch}/profile.json",
+            *self.tune_flags,
+        )
+        seconds = round(time.monotonic() - start, 1)
         result, receipt = read(export), read(Path(f"{self.engine}.receipt.json"))
         return {
             "jobId": receipt["jobId"],
             "prepared": prepared,
+            "code": self.code_digest(),
             "flags": self.tune_flags,
+            "emptyCaches": self.caches is None,
             "seconds": seconds,
             "routes": len(result["candidates"]),
             "route": result["winner"]["changes"],
@@ -99,7 +124,8 @@ class Measurement:
             raise RuntimeError(f"the saved job's engine is not in {self.scratch}; remove its result to tune again")
         engines: Record = {name: read(rivals.record(files, name)) for name in rivals.NAMES}
         entries = [
-            {"name": TUNED, "engine": self.engine, "settings": read(receipt)["runSettings"]},
+            built(TUNED, self.engine),
+            *self.full_int8(),
             {"name": DEFAULT, "model": files.model},
             *([{"name": FLAG, "model": files.model, "fp16": True}] if self.backend == "tensorrt" else []),
             *({"name": name, "model": rivals.model(files, name)} for name in engines if "failure" not in engines[name]),
@@ -120,6 +146,14 @@ class Measurement:
         self.require_same_metric(job, fp32_scores[HELD_OUT])
         shutil.rmtree(folder)
         return {"rivalBuilds": self.rival_builds, "fp32Scores": fp32_scores, "engines": engines}
+
+    def full_int8(self) -> list[Record]:
+        route = FULL_INT8_ROUTES.get(self.files.workload.name)
+        if route is None or self.backend != "tensorrt":
+            return []
+        engine = self.scratch / f"{FULL_INT8}.engine"
+        self.routetuner(engine, f"--setBuildRoute={route}", "--duration=0")
+        return [built(FULL_INT8, engine)]
 
     def write_inputs(self, parts: dict[str, Arrays], folder: Path) -> dict[str, range]:
         """Writes a file for each batch, and returns each part's numbers."""
@@ -155,3 +189,8 @@ class Measurement:
             theirs = scores.as_published(self.files.workload.metric, job["heldOut"]["scores"][0]["baseline"])
             if not math.isclose(theirs, fp32_score, rel_tol=1e-3):
                 raise RuntimeError(f"routetuner scores the FP32 model {theirs}, and the benchmark {fp32_score}")
+
+
+def built(name: str, engine: Path) -> Record:
+    """The comparison's entry for an engine that routetuner has saved."""
+    return {"name": name, "engine": engine, "settings": read(Path(f"{engine}.receipt.json"))["runSettings"]}

@@ -4,11 +4,12 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from catalog import HELD_OUT, PUBLISHED, WORKLOADS, Record, read
-from measure import DEFAULT, FLAG, TUNED
+from measure import DEFAULT, FLAG, FULL_INT8, TUNED
 from rivals import FP16
 
 TITLES = {
     TUNED: "routetuner",
+    FULL_INT8: "routetuner's full int8",
     FP16: "plain fp16",
     FLAG: "`--fp16`",
     "modelopt-int8": "ModelOpt int8",
@@ -30,7 +31,7 @@ def meets_limit(engine: Record) -> bool:
 
 def best_rival(engines: Record) -> str | None:
     """The fastest that meets the limit on the held-out part."""
-    passed = (name for name in engines if name != TUNED and meets_limit(engines[name]))
+    passed = (name for name in engines if name not in (TUNED, FULL_INT8) and meets_limit(engines[name]))
     return min(passed, key=lambda name: median(engines[name]["loadsMs"]), default=None)
 
 
@@ -56,7 +57,7 @@ def markdown(header: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def lines(results: Path) -> list[str]:
-    summary, details, notes, gains = [], [], [], []
+    summary, details, notes, gains, versions = [], [], [], [], set()
     for name, workload in WORKLOADS.items():
         if not (results / f"engines-{name}.json").exists():
             notes.append(f"- {workload.title} is not measured.")
@@ -66,6 +67,7 @@ def lines(results: Path) -> list[str]:
         part = PUBLISHED if PUBLISHED in comparison["fp32Scores"] else HELD_OUT
         if part == HELD_OUT:
             notes.append(f"- {workload.title} is a rehearsal, scored on the held-out part.")
+        versions.add(job["code"])
         gains.append(speedup(engines, TUNED, FP16))
         summary.append(
             [
@@ -82,6 +84,8 @@ def lines(results: Path) -> list[str]:
             details.append([workload.title, TITLES[engine], *engine_cells(engines, engine, part)])
             if "failure" in engines[engine]:
                 notes.append(f"- {workload.title}, {TITLES[engine]}: {' '.join(engines[engine]['failure'].split())}")
+    if len(versions) > 1:
+        notes.append(f"- The rows come from {len(versions)} builds of routetuner.")
     known = [gain for gain in gains if gain is not None]
     if len(known) == len(WORKLOADS):
         summary.append(["geometric mean", "", "", "", f"{geometric_mean(known):.2f}×", "", ""])

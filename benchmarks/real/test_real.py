@@ -73,11 +73,11 @@ class RealBenchmarkTest(unittest.TestCase):
         files = self.files("ocr")
         save(files.summary, {"trial": True})
         with self.assertRaisesRegex(RuntimeError, "only --rehearsal"):
-            Measurement(files, self.folder, self.folder, self.folder, "", "tensorrt", False, 1, []).run()
+            Measurement(files, self.folder, self.folder, self.folder, "", "tensorrt", False, 1, [], None).run()
 
-    def save_results(self, name, engines):
+    def save_results(self, name, engines, code="a"):
         parts = {PUBLISHED: {"samples": 64}}
-        job = {"setting": {"device": "a GPU"}, "seconds": 60, "prepared": {"parts": parts}}
+        job = {"setting": {"device": "a GPU"}, "seconds": 60, "prepared": {"parts": parts}, "code": code}
         save(self.folder / f"job-{name}.json", job)
         save(
             self.folder / f"engines-{name}.json", {"fp32Scores": {HELD_OUT: 0.75, PUBLISHED: 0.625}, "engines": engines}
@@ -85,7 +85,7 @@ class RealBenchmarkTest(unittest.TestCase):
 
     def test_the_best_rival_is_the_fastest_that_meets_the_held_out_limit(self):
         engines = {"tuned": engine(2), "fp16": engine(4), "--fp16": engine(3), "modelopt-int8": engine(1, False)}
-        self.save_results("vit", engines | {"modelopt-fp8": {"failure": "Cannot\nparse"}})
+        self.save_results("vit", engines | {"modelopt-fp8": {"failure": "Cannot\nparse"}, "full-int8": engine(1)})
         lines = table.lines(self.folder)
         self.assertIn(
             "| ViT-B/16 | a GPU | top-1, model-labelled, 64 samples | 0.6250 | 2.00× | 1.50× `--fp16` | 60 |", lines
@@ -93,6 +93,13 @@ class RealBenchmarkTest(unittest.TestCase):
         self.assertIn("| ViT-B/16 | ModelOpt int8 | 1.000 | 4.00× | 0.6000 | 80.00% | missed |", lines)
         self.assertIn("- ViT-B/16, ModelOpt fp8: Cannot parse", lines)
         self.assertIn("- GPT-2 is not measured.", lines)
+
+    def test_rows_from_two_builds_are_marked(self):
+        note = "- The rows come from 2 builds of routetuner."
+        for name, code in (("vit", "a"), ("ner", "a"), ("ocr", "b")):
+            self.assertNotIn(note, table.lines(self.folder))
+            self.save_results(name, {"tuned": engine(1), "fp16": engine(1)}, code)
+        self.assertIn(note, table.lines(self.folder))
 
     def test_the_mean_needs_all_six(self):
         for count, name in enumerate(WORKLOADS):
