@@ -6,6 +6,7 @@ prepare  fetches the models and the data, and writes ONNX files and data sets. I
          packages, npm, micromamba, and Python with the packages in requirements.txt
 rivals   makes the rivals' models on the CPU. It needs nvidia-modelopt[onnx] 0.46.0, but not for fp16
 run      tunes, times and scores. It needs a built package, numpy and onnxruntime, and no network
+time     times the jobs themselves, beside a cold fp16 build. It needs what run needs, and onnx
 table    prints the results
 """
 
@@ -17,7 +18,9 @@ from pathlib import Path
 import rivals
 import table
 from catalog import ROOT, WORKLOADS, Files
+from durations import Durations
 from measure import Measurement
+from tuner import Tuner
 
 
 def parse() -> argparse.Namespace:
@@ -25,21 +28,20 @@ def parse() -> argparse.Namespace:
         "benchmarks/real", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     steps = parser.add_subparsers(dest="step", required=True)
-    prepare, make_rivals, run, show = map(steps.add_parser, ("prepare", "rivals", "run", "table"))
-    for step in (prepare, make_rivals, run):
+    prepare, make_rivals, run, time, show = map(steps.add_parser, ("prepare", "rivals", "run", "time", "table"))
+    for step in (prepare, make_rivals, run, time):
         step.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
         step.add_argument("--files", type=absolute, default=ROOT / "target/real", help="has a folder for each workload")
     prepare.add_argument("--sources", type=absolute, default=ROOT / "target/real-sources", help="keeps the downloads")
     prepare.add_argument("--samples", type=int, help="so many in each part, at a batch of 2: for trying the steps out")
     make_rivals.add_argument("--only", nargs="+", choices=rivals.NAMES, default=rivals.NAMES)
-    for step in (run, show):
+    for step in (run, time, show):
         step.add_argument("--results", type=absolute, help="default: benchmarks/results/real")
         step.add_argument(
             "--rehearsal",
             action="store_true",
             help="leaves the published part unread, as an experiment must; results go to target/real-rehearsal",
         )
-    run.add_argument("--backend", choices=["tensorrt", "onnxruntime"], default="tensorrt")
     run.add_argument(
         "--rivalBuilds",
         type=int,
@@ -48,14 +50,17 @@ def parse() -> argparse.Namespace:
         help="how many rivals are built at once, as a job's routes are; 1 lets each time its tactics alone",
     )
     run.add_argument("--caches", type=absolute, help="timing caches for all jobs; by default each starts from none")
-    run.add_argument("--scratch", type=absolute, default=ROOT / "target/real-jobs", help="keeps engines and reports")
-    run.add_argument("--package", type=absolute, default=ROOT / "ops/target/routetuner")
-    run.add_argument("--testClasses", default=f"{ROOT}/ops/target/test-classes:{ROOT}/common/core/target/test-classes")
-    run.add_argument("flags", nargs="*", metavar="FLAG", help="after --, more flags for tune: -- --tuningTimeOut=300")
+    test_classes = f"{ROOT}/ops/target/test-classes:{ROOT}/common/core/target/test-classes"
+    for step in (run, time):
+        step.add_argument("--backend", choices=["tensorrt", "onnxruntime"], default="tensorrt")
+        step.add_argument("--scratch", type=absolute, default=ROOT / "target/real-jobs", help="keeps engines, reports")
+        step.add_argument("--package", type=absolute, default=ROOT / "ops/target/routetuner")
+        step.add_argument("--testClasses", default=test_classes)
+        step.add_argument("flags", nargs="*", metavar="FLAG", help="after --, more flags for tune: -- --maxWorkers=4")
     options = parser.parse_args()
     if options.step == "prepare" and options.samples is not None and (options.samples < 2 or options.samples % 2):
         parser.error("--samples must be 2, 4, 6 or so on")
-    if options.step in ("run", "table") and options.results is None:
+    if options.step in ("run", "time", "table") and options.results is None:
         options.results = ROOT / ("target/real-rehearsal" if options.rehearsal else "benchmarks/results/real")
     return options
 
@@ -67,20 +72,13 @@ def absolute(path: str) -> Path:
 def take_step(options: argparse.Namespace, files: Files) -> None:
     if options.step == "rivals":
         rivals.write(files, options.only)
-    elif options.step == "run":
-        scratch = options.scratch / files.workload.name
-        Measurement(
-            files,
-            scratch,
-            options.results,
-            options.package,
-            options.testClasses,
-            options.backend,
-            options.rehearsal,
-            options.rivalBuilds,
-            options.flags,
-            options.caches,
-        ).run()
+    elif options.step in ("run", "time"):
+        scratch = options.scratch / options.step / files.workload.name
+        tuner = Tuner(files, scratch, options.package, options.testClasses, options.backend, options.flags)
+        if options.step == "time":
+            Durations(tuner, options.results).run()
+        else:
+            Measurement(tuner, options.results, options.rehearsal, options.rivalBuilds, options.caches).run()
     elif not files.summary.exists():
         # Only this step needs PyTorch.
         from prepare import prepare
@@ -100,8 +98,8 @@ def main() -> int:
         except (RuntimeError, subprocess.CalledProcessError) as error:
             print(f"{options.step} of {name} failed: {error}", file=sys.stderr)
             failed = True
-    if options.step in ("run", "table"):
-        print("\n".join(table.lines(options.results)))
+    if options.step in ("run", "time", "table"):
+        print("\n".join([*table.lines(options.results), "", *table.duration_lines(options.results)]))
     return int(failed)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from catalog import HELD_OUT, PUBLISHED, WORKLOADS, Record, read
+from durations import DEEP, EARLY, EARLY_SECONDS, RETUNED
 from measure import DEFAULT, FLAG, FULL_INT8, TUNED
 from rivals import FP16
 
@@ -94,3 +95,23 @@ def lines(results: Path) -> list[str]:
         *markdown(["workload", "engine", "ms", "over fp16", "score", "agreement", "held-out limit"], details),
         *notes,
     ]
+
+
+def duration_lines(results: Path) -> list[str]:
+    rows = []
+    for name, workload in WORKLOADS.items():
+        files = (results / f"{step}-{name}.json" for step in ("build", "wait", DEEP, RETUNED))
+        build, job, deep, retuned = (read(file) if file.exists() else {} for file in files)
+        if job:
+            rows.append(
+                [
+                    workload.title,
+                    number(build.get("seconds"), ".0f"),
+                    number(job["seconds"], ".0f"),
+                    number(speedup(job["engines"], EARLY, FP16) if "engines" in job else None, ".2f", "×"),
+                    number(speedup(deep["engines"], TUNED, DEEP) if deep else None, ".3f", "×"),
+                    number(retuned.get("seconds"), ".0f"),
+                ]
+            )
+    header = ["workload", "cold fp16 build s", "job s", f"at {EARLY_SECONDS} s, over fp16", "over `deep`", "retune s"]
+    return markdown(header, rows) if rows else []

@@ -10,6 +10,7 @@ import scores
 import table
 from catalog import ENTITY_F1, HELD_OUT, IGNORED, PERPLEXITY, PUBLISHED, TOP_1, WORDS, WORKLOADS, Files, save
 from measure import Measurement
+from tuner import Tuner
 
 
 def one_hot(classes, count):
@@ -73,7 +74,7 @@ class RealBenchmarkTest(unittest.TestCase):
         files = self.files("ocr")
         save(files.summary, {"trial": True})
         with self.assertRaisesRegex(RuntimeError, "only --rehearsal"):
-            Measurement(files, self.folder, self.folder, self.folder, "", "tensorrt", False, 1, [], None).run()
+            Measurement(Tuner(files, self.folder, self.folder, "", "tensorrt", []), self.folder, False, 1, None).run()
 
     def save_results(self, name, engines, code="a"):
         parts = {PUBLISHED: {"samples": 64}}
@@ -100,6 +101,17 @@ class RealBenchmarkTest(unittest.TestCase):
             self.assertNotIn(note, table.lines(self.folder))
             self.save_results(name, {"tuned": engine(1), "fp16": engine(1)}, code)
         self.assertIn(note, table.lines(self.folder))
+
+    def test_a_duration_that_was_not_measured_is_a_dash(self):
+        save(self.folder / "wait-ocr.json", {"seconds": 90})
+        save(self.folder / "build-ner.json", {"seconds": 150})
+        save(self.folder / "wait-ner.json", {"seconds": 240, "engines": {"early": engine(5), "fp16": engine(4)}})
+        save(self.folder / "deep-ner.json", {"engines": {"tuned": engine(2), "deep": engine(1)}})
+        save(self.folder / "retuned-ner.json", {"seconds": 70})
+        self.assertEqual(
+            table.duration_lines(self.folder)[2:-1],
+            ["| BERT-base NER | 150 | 240 | 0.80× | 0.500× | 70 |", "| PP-OCRv4 recognition | – | 90 | – | – | – |"],
+        )
 
     def test_the_mean_needs_all_six(self):
         for count, name in enumerate(WORKLOADS):
