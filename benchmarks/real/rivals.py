@@ -1,20 +1,25 @@
 """Writes the models that a user would make without routetuner: plain fp16, and ModelOpt's int8 and fp8."""
 
 # mypy: disable-error-code="import-not-found, import-untyped"
+import os
 import tempfile
 import time
 from importlib.metadata import version
-from itertools import product
 from pathlib import Path
 
+import numpy as np
 import scores
-from catalog import CALIBRATION, PERPLEXITY, SEARCH, Files, Metric, Record, save
+from catalog import CALIBRATION, PERPLEXITY, SEARCH, Array, Arrays, Files, Metric, Record, save
 
 FP16 = "fp16"
 MODELOPT = {"modelopt-int8": "int8", "modelopt-fp8": "fp8"}
 NAMES = [FP16, *MODELOPT]
-# ModelOpt's options are compared on so many batches of the search part.
-BATCHES = 4
+# ModelOpt's options are scored on so many samples of the search part, which one core runs in under a minute.
+SAMPLES = {"resnet": 256, "vit": 64, "ner": 32, "gpt2": 8, "speech": 8, "ocr": 256}
+METHOD = (
+    "Options are tried in order until one meets the limit on evenly spaced samples of the search part. "
+    "If none does, the best score wins, then the best agreement. Scores are those of an FP32 copy on the CPU."
+)
 # ModelOpt keeps all activations of a calibration batch, and takes a batch of 1 for a product not worth quantising.
 CALIBRATION_BATCH = 2
 
@@ -49,17 +54,46 @@ def plain_fp16(files: Files) -> Record:
 
 
 def options_to_try(mode: str, transformer: bool) -> list[Record]:
-    """ModelOpt's defaults come first, and so win a tie."""
-    fixed = {"quantize_mode": mode} | ({"mha_accumulation_dtype": "fp32"} if mode == "fp8" else {})
+    """What quantises most comes first."""
+    # ModelOpt's default quantises a transformer's residual stream too, where BERT and ViT lose the most.
+    products: Record = {"op_types_to_quantize": ["MatMul", "Gemm"]}
     # Without simplify, it takes weights in Constant nodes, as PP-OCR's are, for activations.
-    scopes: list[Record] = [{}, {"op_types_to_quantize": ["MatMul", "Gemm"]} if transformer else {"simplify": True}]
-    return [fixed | {"calibration_method": method} | scope for scope, method in product(scopes, ("entropy", "max"))]
+    scopes = [products, products | {"disable_mha_qdq": True}] if transformer else [{"simplify": True}]
+    options = [{"quantize_mode": mode, "calibration_method": "max"} | scope for scope in scopes]
+    if mode == "fp8":
+        # It derives fp8 scales from int8 ones, and says that this works only for max.
+        return [options[0] | {"mha_accumulation_dtype": "fp32"}, *options[1:]]
+    return [*options, options[-1] | {"calibration_method": "entropy"}]
 
 
 def best(metric: Metric, tried: list[Record]) -> Record | None:
     sign = -1 if metric == PERPLEXITY else 1
     scored = (each for each in tried if each.get("score") is not None)
-    return max(scored, key=lambda each: sign * each["score"], default=None)
+    return max(scored, key=lambda each: (sign * each["score"], each.get("agreement", 0)), default=None)
+
+
+def infer_in_fp32(files: Files, quantised: Path, samples: Arrays) -> Array:
+    """Runs a copy with the same weights and scales: ONNX Runtime truncates fp16 to int8, where ONNX rounds."""
+    import onnx
+    import onnxruntime
+
+    copy = onnx.load(quantised)
+    attributes = [attribute for node in copy.graph.node for attribute in node.attribute]
+    for tensor in (*copy.graph.initializer, *(attribute.t for attribute in attributes)):
+        if tensor.data_type == onnx.TensorProto.FLOAT16:
+            values = onnx.numpy_helper.to_array(tensor).astype(np.float32)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
+    for attribute in attributes:
+        if attribute.name == "to" and attribute.i == onnx.TensorProto.FLOAT16:
+            attribute.i = onnx.TensorProto.FLOAT
+    del copy.graph.value_info[:]
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0"))
+    # Rounds the weights once, and keeps out ONNX Runtime's integer kernels, whose arithmetic differs.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
+    session = onnxruntime.InferenceSession(copy.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return np.concatenate([session.run(None, inputs)[0] for inputs in files.batches(samples, 2)])
 
 
 def best_of_modelopt(files: Files, name: str) -> Record:
@@ -71,7 +105,9 @@ def best_of_modelopt(files: Files, name: str) -> Record:
     shapes = ",".join(
         f"{name}:" + "x".join(map(str, (CALIBRATION_BATCH, *array.shape[1:]))) for name, array in inputs.items()
     )
-    samples = {name: array[: BATCHES * workload.batch] for name, array in files.load(SEARCH).items()}
+    samples = {
+        name: array[:: max(1, len(array) // SAMPLES[workload.name])] for name, array in files.load(SEARCH).items()
+    }
     fp32, fp32_score = scores.baseline(files, samples)
     tried: list[Record] = []
     for options in options_to_try(MODELOPT[name], workload.transformer):
@@ -88,10 +124,12 @@ def best_of_modelopt(files: Files, name: str) -> Record:
                     calibration_shapes=shapes,
                     calibration_eps=["cpu"],
                     high_precision_dtype="fp16",
+                    # TensorRT's parser takes the logarithm of a softmax, which underflows in fp16.
+                    op_types_to_exclude_fp16=["LogSoftmax"],
                     output_path=str(result),
                     **options,
                 )
-                outputs = scores.infer(files, result, samples, as_written=True)
+                outputs = infer_in_fp32(files, result, samples)
                 attempt |= scores.judge(files, samples, outputs, fp32, fp32_score)
             except Exception as error:  # Neither ModelOpt nor ONNX Runtime has a type for its failures.
                 attempt["failure"] = f"{type(error).__name__}: {error}"
@@ -99,10 +137,13 @@ def best_of_modelopt(files: Files, name: str) -> Record:
             if best(workload.metric, tried) is tried[-1]:
                 result.replace(model(files, name))
         print(workload.name, name, tried[-1], flush=True)
+        if attempt.get("meetsLimit"):
+            break
     chosen = best(workload.metric, tried)
     outcome = {"options": chosen["options"]} if chosen else {"failure": "no options gave a model with a score"}
     return {
         "modelopt": version("nvidia-modelopt"),
+        "method": METHOD,
         "samples": len(fp32),
         "fp32Score": fp32_score,
         "tried": tried,
