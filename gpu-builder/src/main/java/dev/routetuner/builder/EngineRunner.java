@@ -15,6 +15,7 @@ import dev.routetuner.core.work.WorkItem;
 import dev.routetuner.files.store.ArtifactStore;
 import dev.routetuner.platform.kafka.WorkQueue;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Does for one stored engine what a job's builder does, by a call instead of a topic. */
@@ -68,7 +69,7 @@ public final class EngineRunner {
   public Fact.FinalTimed time(
       Workload workload, Timing timing, boolean brief, boolean cudaGraph, int loads)
       throws InterruptedException {
-    TimingPlan plan = brief ? TimingPlan.brief(timing) : TimingPlan.of(timing);
+    TimingPlan plan = brief ? TimingPlan.brief(timing, List.of(engine)) : TimingPlan.of(timing);
     return tasks.retime(
         workOnEngine(workload), engine, cudaGraph ? plan : plan.withoutCudaGraph(), loads);
   }

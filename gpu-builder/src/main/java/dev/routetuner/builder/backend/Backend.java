@@ -11,10 +11,14 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An inference library inside a worker process. One thread makes all calls. An implementation has a
- * public constructor that takes {@link Launch#options()} and pays the library's start-up cost.
+ * An inference library inside a worker process. One thread makes all calls but those of concurrent
+ * stopwatches. An implementation has a public constructor that takes {@link Launch#options()} and
+ * pays the library's start-up cost.
  */
 public interface Backend {
+  /** The run setting of an engine that takes its profile for a shape as Triton does. */
+  Map.Entry<String, String> NEAREST_OPT = Map.entry("profile_choice", "nearest_opt");
+
   /** The pool that this worker belongs to, with the knobs that take effect in it. */
   PoolEvent.PoolOffer describe() throws BackendException;
 
@@ -59,20 +63,34 @@ public interface Backend {
     /** Runs once and writes every output into {@code folder}. */
     List<TensorFile> run(List<TensorFile> inputs, Path folder) throws BackendException, IOException;
 
-    /** Binds the inputs for timing, until this engine is closed. */
+    /** Binds the inputs for timing, until the stopwatch or this engine is closed. */
     Stopwatch prepare(List<TensorFile> inputs, boolean cudaGraph, boolean includeTransfers)
         throws BackendException, IOException;
+
+    /**
+     * As {@link #prepare}, for one of several stopwatches that run at once, each in a thread of its
+     * own. A back end must override this if its stopwatches share anything.
+     */
+    default Stopwatch prepareConcurrent(
+        List<TensorFile> inputs, boolean cudaGraph, boolean includeTransfers)
+        throws BackendException, IOException {
+      return prepare(inputs, cudaGraph, includeTransfers);
+    }
 
     @Override
     void close();
   }
 
   /** Runs and times iterations. */
-  interface Stopwatch {
+  interface Stopwatch extends AutoCloseable {
     /** Runs {@code iterations} back to back and returns the milliseconds of each. */
     double[] time(int iterations) throws BackendException;
 
     /** Whether the iterations are launches of a CUDA graph. */
     boolean cudaGraph();
+
+    /** Frees what need not wait for the engine's end. */
+    @Override
+    default void close() {}
   }
 }

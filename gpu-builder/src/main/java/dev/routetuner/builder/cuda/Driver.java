@@ -50,6 +50,8 @@ interface Driver extends Library {
 
   int cuStreamCreate(long[] stream, int flags);
 
+  int cuStreamDestroy_v2(long stream);
+
   int cuStreamSynchronize(long stream);
 
   int cuLaunchHostFunc(long stream, Pointer function, long argument);
@@ -59,6 +61,8 @@ interface Driver extends Library {
   int cuEventDestroy_v2(long event);
 
   int cuEventRecord(long event, long stream);
+
+  int cuEventSynchronize(long event);
 
   int cuEventElapsedTime(float[] milliseconds, long start, long end);
 

@@ -12,6 +12,7 @@ import java.util.function.BooleanSupplier;
 public final class GpuContext {
   private static final int NON_BLOCKING_STREAM = 1;
   private static final int CAPTURE_THREAD_LOCAL = 1;
+  private static final int BLOCKING_EVENT = 1;
 
   private final Cuda cuda;
   private final Driver driver;
@@ -30,6 +31,13 @@ public final class GpuContext {
     cuda.check("cuCtxSetCurrent", driver.cuCtxSetCurrent(context));
     cuda.check("cuStreamCreate", driver.cuStreamCreate(created, NON_BLOCKING_STREAM));
     stream = created[0];
+  }
+
+  /** The same context with a stream of its own, which ends with {@code scope}. */
+  public GpuContext withNewStream(NativeScope scope) throws BackendException {
+    GpuContext beside = new GpuContext(cuda, driver, context, other);
+    scope.defer(() -> cuda.report("cuStreamDestroy", driver.cuStreamDestroy_v2(beside.stream)));
+    return beside;
   }
 
   /** Binds the context to the calling thread. */
@@ -113,14 +121,27 @@ public final class GpuContext {
   }
 
   public long createEvent(NativeScope scope) throws BackendException {
+    return createEvent(0, scope);
+  }
+
+  /** An event for which {@link #awaitEvent} sleeps instead of spinning. */
+  public long createBlockingEvent(NativeScope scope) throws BackendException {
+    return createEvent(BLOCKING_EVENT, scope);
+  }
+
+  private long createEvent(int flags, NativeScope scope) throws BackendException {
     long[] event = new long[1];
-    cuda.check("cuEventCreate", driver.cuEventCreate(event, 0));
+    cuda.check("cuEventCreate", driver.cuEventCreate(event, flags));
     scope.defer(() -> cuda.report("cuEventDestroy", driver.cuEventDestroy_v2(event[0])));
     return event[0];
   }
 
   public void recordEvent(long event) throws BackendException {
     cuda.check("cuEventRecord", driver.cuEventRecord(event, stream));
+  }
+
+  public void awaitEvent(long event) throws BackendException {
+    cuda.check("cuEventSynchronize", driver.cuEventSynchronize(event));
   }
 
   /** The milliseconds between two events that have both happened. */

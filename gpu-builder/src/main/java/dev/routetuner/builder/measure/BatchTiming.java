@@ -69,7 +69,11 @@ final class BatchTiming {
         measured.put(
             engine,
             new Fact.Measurement(
-                engine.candidateId(), outcomeOf(engine), Math.sqrt(before * after), Map.of()));
+                engine.candidateId(),
+                outcomeOf(engine),
+                Math.sqrt(before * after),
+                Map.of(),
+                engine.load()));
       }
     }
     return after;
@@ -86,7 +90,8 @@ final class BatchTiming {
 
   private void time(Task.EngineRef engine) throws InterruptedException {
     TimingOutcome outcome = timer.time(engine, plan);
-    measured.put(engine, new Fact.Measurement(engine.candidateId(), outcome, 1, Map.of()));
+    measured.put(
+        engine, new Fact.Measurement(engine.candidateId(), outcome, 1, Map.of(), engine.load()));
     if (outcome instanceof Latency latency && !latency.cudaGraph()) {
       plan = plan.withoutCudaGraph();
     }

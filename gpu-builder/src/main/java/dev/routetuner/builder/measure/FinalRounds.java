@@ -75,7 +75,7 @@ final class FinalRounds {
         Math.min(
             BUDGET.toNanos(),
             left == null ? Long.MAX_VALUE : (long) (SHARE_OF_TIME_LEFT * left * 1e9));
-    plan = TimingPlan.brief(task.timing());
+    plan = TimingPlan.brief(task.timing(), task.entrants());
   }
 
   Fact.FinalTimed run() throws InterruptedException {

@@ -12,7 +12,7 @@ import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.error.Errors;
 import dev.routetuner.core.error.MachineException;
 import dev.routetuner.core.job.Fact;
-import dev.routetuner.core.trial.Engine;
+import dev.routetuner.core.request.ServingPlan;
 import dev.routetuner.core.trial.Latency;
 import dev.routetuner.core.work.Task;
 import dev.routetuner.core.work.WorkItem;
@@ -45,6 +45,12 @@ public final class Measuring {
     List<TensorFile> get() throws IOException;
   }
 
+  @FunctionalInterface
+  private interface FileTimer {
+    Latency time(Task.EngineRef engine, Path file, TimingPlan plan)
+        throws BackendException, IOException, InterruptedException;
+  }
+
   /** What it makes in {@code scratch} it also removes. */
   public Measuring(WorkItem work, WorkerPool workers, ArtifactStore store, Path scratch) {
     this.work = work;
@@ -58,13 +64,14 @@ public final class Measuring {
   /** Times a batch of engines, once each, and then profiles those that the task names. */
   public Fact.Measured measure(Task.Measure task) throws InterruptedException {
     List<Fact.Measurement> measurements = new ArrayList<>();
-    for (Fact.Measurement timed : new BatchTiming(task, timer(this::timedInputs)).run()) {
+    for (Fact.Measurement timed : new BatchTiming(task, timer()).run()) {
       String id = timed.candidateId();
       Map<String, Double> shares =
           task.profiled().contains(id) && timed.outcome() instanceof Latency
               ? profiling.timeShares(find(task.entrants(), id))
               : Map.of();
-      measurements.add(new Fact.Measurement(id, timed.outcome(), timed.drift(), shares));
+      measurements.add(
+          new Fact.Measurement(id, timed.outcome(), timed.drift(), shares, timed.load()));
     }
     return new Fact.Measured(work.workId(), measurements);
   }
@@ -76,7 +83,7 @@ public final class Measuring {
     Fact.FinalTimed timed =
         new FinalRounds(
                 task,
-                timer(this::timedInputs),
+                timer(),
                 workers::rotate,
                 workers::lost,
                 work.jobId().hashCode(),
@@ -84,18 +91,9 @@ public final class Measuring {
             .run();
     List<String> warnings = noise(before, timed.finalists());
     warnings.addAll(timed.warnings());
-    List<Fact.SideCheck> sideChecks = new ArrayList<>();
-    try {
-      Double seconds = task.seconds();
-      if (seconds == null || System.nanoTime() - start < seconds * 1e9) {
-        checkSides(task, timed, sideChecks);
-      } else if (!SideChecks.engines(task, timed).isEmpty()) {
-        warnings.add(
-            "The time limit left no time to check the gain at other shapes or without a CUDA graph.");
-      }
-    } catch (IOException e) {
-      warnings.add("The winner could not be timed at other shapes: " + Errors.describe(e));
-    }
+    // A mix has already been timed in every way that its server will run it.
+    List<Fact.SideCheck> sideChecks =
+        work.workload().serving() == null ? sideChecks(task, timed, start, warnings) : List.of();
     List<Fact.EngineProfile> profiles = new ArrayList<>();
     for (Task.EngineRef engine : mayWin(task, timed)) {
       profiling.store(engine, warnings::add).ifPresent(profiles::add);
@@ -128,7 +126,7 @@ public final class Measuring {
   public Fact.FinalTimed repeat(Task.EngineRef engine, TimingPlan plan, int loads)
       throws InterruptedException {
     Disturbances before = workers.disturbances();
-    EngineTimer timer = timer(this::timedInputs);
+    EngineTimer timer = timer();
     RoundTimings timings = new RoundTimings(List.of(engine));
     timings.round(timer, plan);
     while (timings.running() > 0 && timings.rounds() < loads) {
@@ -145,6 +143,24 @@ public final class Measuring {
     return warnings;
   }
 
+  private List<Fact.SideCheck> sideChecks(
+      Task.RunFinal task, Fact.FinalTimed timed, long start, List<String> warnings)
+      throws InterruptedException {
+    List<Fact.SideCheck> sideChecks = new ArrayList<>();
+    try {
+      Double seconds = task.seconds();
+      if (seconds == null || System.nanoTime() - start < seconds * 1e9) {
+        checkSides(task, timed, sideChecks);
+      } else if (!SideChecks.engines(task, timed).isEmpty()) {
+        warnings.add(
+            "The time limit left no time to check the gain at other shapes or without a CUDA graph.");
+      }
+    } catch (IOException e) {
+      warnings.add("The winner could not be timed at other shapes: " + Errors.describe(e));
+    }
+    return sideChecks;
+  }
+
   private void checkSides(Task.RunFinal task, Fact.FinalTimed timed, List<Fact.SideCheck> into)
       throws IOException, InterruptedException {
     List<Task.EngineRef> engines = SideChecks.engines(task, timed);
@@ -155,9 +171,7 @@ public final class Measuring {
     if (cudaGraph) {
       into.add(
           SideChecks.run(
-              new SideChecks.Way("without a CUDA graph", timer(this::timedInputs), false),
-              engines,
-              task.timing()));
+              new SideChecks.Way("without a CUDA graph", timer(), false), engines, task.timing()));
     }
     for (Map<String, List<Long>> shapes : SideChecks.otherShapes(work.workload())) {
       Path folder = Files.createTempDirectory(scratch, "shapes-");
@@ -187,13 +201,37 @@ public final class Measuring {
     return TensorFile.fetchAll(work.workload().timedInputs(), store);
   }
 
+  /** Times engines as the job ranks them. */
+  private EngineTimer timer() {
+    ServingPlan serving = work.workload().serving();
+    if (serving == null) {
+      return timer(this::timedInputs);
+    }
+    MixTiming mix = new MixTiming(serving, store, scratch);
+    return stored(
+        (timed, file, plan) ->
+            mix.time(
+                plan,
+                timed.load(),
+                shapes ->
+                    workers.use(
+                        worker -> worker.time(file, timed.engine().settings(), shapes, patience))));
+  }
+
   private EngineTimer timer(Inputs source) {
+    return stored(
+        (timed, file, plan) -> {
+          List<TensorFile> inputs = source.get();
+          return workers.use(
+              worker -> worker.time(file, timed.engine().settings(), inputs, plan, patience));
+        });
+  }
+
+  private EngineTimer stored(FileTimer timer) {
     return (timed, plan) -> {
       try {
-        Engine engine = timed.engine();
-        Path file = store.scope(work.jobId(), timed.candidateId()).fetch(engine.file());
-        List<TensorFile> inputs = source.get();
-        return workers.use(worker -> worker.time(file, engine.settings(), inputs, plan, patience));
+        Path file = store.scope(work.jobId(), timed.candidateId()).fetch(timed.engine().file());
+        return timer.time(timed, file, plan);
       } catch (BackendException | IOException | BadRequestException | MachineException e) {
         return Failures.of(e);
       }

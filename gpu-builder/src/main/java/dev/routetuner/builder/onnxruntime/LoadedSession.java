@@ -11,7 +11,9 @@ import dev.routetuner.files.SafeFiles;
 import dev.routetuner.files.tensor.TensorFile;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,15 +21,31 @@ import org.jspecify.annotations.Nullable;
 
 /** An engine in a session of its own. */
 final class LoadedSession implements Backend.LoadedEngine {
+  private final Opener opener;
   private final OrtSession session;
   private final OrtTensors tensors;
   private final RunThread thread;
   private final @Nullable Path unpacked;
   private final List<OnnxTensor> prepared = new ArrayList<>();
 
-  /** Takes over the session, and the folder into which a bundle was unpacked for it. */
-  LoadedSession(OrtSession session, OrtTensors tensors, RunThread thread, @Nullable Path unpacked) {
-    this.session = session;
+  private final List<OrtSession> sessions = new ArrayList<>();
+
+  /** The sessions that no concurrent stopwatch has. */
+  private final Deque<OrtSession> free = new ArrayDeque<>();
+
+  /** Makes a session of the engine. */
+  @FunctionalInterface
+  interface Opener {
+    OrtSession open() throws OrtException;
+  }
+
+  /** Takes over the folder into which a bundle was unpacked for it. */
+  LoadedSession(Opener opener, OrtTensors tensors, RunThread thread, @Nullable Path unpacked)
+      throws OrtException {
+    this.opener = opener;
+    session = opener.open();
+    sessions.add(session);
+    free.add(session);
     this.tensors = tensors;
     this.thread = thread;
     this.unpacked = unpacked;
@@ -58,12 +76,38 @@ final class LoadedSession implements Backend.LoadedEngine {
   public Backend.Stopwatch prepare(
       List<TensorFile> inputs, boolean cudaGraph, boolean includeTransfers)
       throws BackendException, IOException {
+    return stopwatch(session, inputs, thread, () -> {});
+  }
+
+  /**
+   * As with Triton's instances, each concurrent caller has a session and its threads to itself, and
+   * the calling thread keeps denormals.
+   */
+  @Override
+  public Backend.Stopwatch prepareConcurrent(
+      List<TensorFile> inputs, boolean cudaGraph, boolean includeTransfers)
+      throws BackendException, IOException {
+    if (free.isEmpty()) {
+      try {
+        free.add(opener.open());
+      } catch (OrtException e) {
+        throw OnnxRuntimeBackend.failure("load the model", e);
+      }
+      sessions.add(free.element());
+    }
+    OrtSession own = free.remove();
+    return stopwatch(own, inputs, RunThread.CALLER, () -> free.add(own));
+  }
+
+  private Backend.Stopwatch stopwatch(
+      OrtSession timed, List<TensorFile> inputs, RunThread on, Runnable release)
+      throws BackendException, IOException {
     Map<String, OnnxTensor> feed = bind(inputs, prepared);
     return new Backend.Stopwatch() {
       @Override
       public double[] time(int iterations) throws BackendException {
         try {
-          return thread.call(() -> timeRuns(feed, iterations));
+          return on.call(() -> timeRuns(timed, feed, iterations));
         } catch (OrtException e) {
           throw OnnxRuntimeBackend.failure("run the model", e);
         }
@@ -73,6 +117,11 @@ final class LoadedSession implements Backend.LoadedEngine {
       public boolean cudaGraph() {
         return false;
       }
+
+      @Override
+      public void close() {
+        release.run();
+      }
     };
   }
 
@@ -80,7 +129,9 @@ final class LoadedSession implements Backend.LoadedEngine {
   public void close() {
     prepared.forEach(OnnxTensor::close);
     try {
-      session.close();
+      for (OrtSession each : sessions) {
+        each.close();
+      }
       if (unpacked != null) {
         SafeFiles.deleteTree(unpacked);
       }
@@ -103,7 +154,8 @@ final class LoadedSession implements Backend.LoadedEngine {
     }
   }
 
-  private double[] timeRuns(Map<String, OnnxTensor> feed, int iterations) throws OrtException {
+  private static double[] timeRuns(OrtSession session, Map<String, OnnxTensor> feed, int iterations)
+      throws OrtException {
     double[] times = new double[iterations];
     for (int i = 0; i < iterations; i++) {
       long start = System.nanoTime();

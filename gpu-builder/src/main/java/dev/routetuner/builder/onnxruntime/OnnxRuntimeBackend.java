@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtLoggingLevel;
+import ai.onnxruntime.OrtSession;
 import ai.onnxruntime.OrtSession.SessionOptions;
 import dev.routetuner.builder.backend.Backend;
 import dev.routetuner.builder.backend.BackendException;
@@ -141,15 +142,9 @@ public final class OnnxRuntimeBackend implements Backend {
             ? Files.createTempDirectory("engine-")
             : null;
     LoadedSession loaded = null;
-    try (SessionOptions session = new SessionOptions()) {
-      options.applyToRun(session);
-      if (trace != null) {
-        session.enableProfiling(trace.toString());
-      }
+    try {
       Path model = unpacked == null ? engineFile : Bundle.unpack(engineFile, unpacked);
-      loaded =
-          new LoadedSession(
-              environment.createSession(model.toString(), session), tensors, thread, unpacked);
+      loaded = new LoadedSession(() -> session(model, options, trace), tensors, thread, unpacked);
       return loaded;
     } catch (OrtException e) {
       throw failure("load the model", e);
@@ -157,6 +152,17 @@ public final class OnnxRuntimeBackend implements Backend {
       if (loaded == null && unpacked != null) {
         SafeFiles.deleteTree(unpacked);
       }
+    }
+  }
+
+  private OrtSession session(Path model, SessionSettings options, @Nullable Path trace)
+      throws OrtException {
+    try (SessionOptions session = new SessionOptions()) {
+      options.applyToRun(session);
+      if (trace != null) {
+        session.enableProfiling(trace.toString());
+      }
+      return environment.createSession(model.toString(), session);
     }
   }
 

@@ -10,6 +10,7 @@ import dev.routetuner.core.data.Tensor;
 import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.error.MachineException;
 import dev.routetuner.core.request.Part;
+import dev.routetuner.core.request.PoolChoice;
 import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.space.Expression;
 import dev.routetuner.core.space.KnobCatalog;
@@ -150,7 +151,7 @@ final class Building {
     Deadline deadline =
         new Deadline("The build", Duration.ofSeconds(workload.buildTimeOutSeconds()));
     try {
-      Backend.BuiltEngine engine = lease.build(worker, order, deadline);
+      Backend.BuiltEngine engine = asServed(lease.build(worker, order, deadline), workload);
       double seconds = deadline.elapsed().toNanos() / 1e9;
       try (Worker.Loaded loaded = worker.load(order.engineFile(), engine.settings(), deadline)) {
         Inference inference = new Inference(loaded, store, scope, scratch);
@@ -163,6 +164,22 @@ final class Building {
     } finally {
       workerNanos.set(deadline.elapsed().toNanos());
     }
+  }
+
+  /**
+   * An engine that is tuned for a server takes its profiles as the server does, and is no copy of
+   * one that divides its shapes elsewhere.
+   */
+  private Backend.BuiltEngine asServed(Backend.BuiltEngine engine, Workload workload) {
+    if (workload.serving() == null
+        || workload.profiles().size() < 2
+        || group.offer().pool().backend().equals(PoolChoice.ONNXRUNTIME)) {
+      return engine;
+    }
+    Map<String, String> settings = new TreeMap<>(engine.settings());
+    settings.put(Backend.NEAREST_OPT.getKey(), Backend.NEAREST_OPT.getValue());
+    return new Backend.BuiltEngine(
+        settings, engine.kernels() + "\n" + workload.profiles(), engine.deviceMemoryBytes());
   }
 
   private static Built keep(

@@ -36,7 +36,10 @@ public sealed interface WorkResult {
           new Fact.Measured(
               work.workId(),
               measure.entrants().stream()
-                  .map(entrant -> new Fact.Measurement(entrant.candidateId(), failure, 1, Map.of()))
+                  .map(
+                      entrant ->
+                          new Fact.Measurement(
+                              entrant.candidateId(), failure, 1, Map.of(), entrant.load()))
                   .toList()));
     }
     if (work.task() instanceof Task.RunFinal runFinal) {

@@ -85,7 +85,7 @@ final class EngineBuild {
             session.version(), String.join(" ", plan.complaints()));
       }
       NativeFiles.write(Interop.bytes(plan.memory()), order.engineFile());
-      return new EngineSettings(options.versionCompatible(), scales);
+      return new EngineSettings(options.versionCompatible(), scales, false);
     }
   }
 

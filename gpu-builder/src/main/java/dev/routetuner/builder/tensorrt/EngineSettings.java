@@ -1,5 +1,6 @@
 package dev.routetuner.builder.tensorrt;
 
+import dev.routetuner.builder.backend.Backend;
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -8,8 +9,9 @@ import java.util.TreeMap;
  *
  * @param hostCode whether the engine carries its own runtime, which must be allowed to run
  * @param int8Scales what one step is worth, for each float of the model that is an int8 here
+ * @param nearestOpt whether a run takes the fitting profile with the nearest opt
  */
-record EngineSettings(boolean hostCode, Map<String, Float> int8Scales) {
+record EngineSettings(boolean hostCode, Map<String, Float> int8Scales, boolean nearestOpt) {
   private static final String HOST_CODE = "engine_host_code";
   private static final String SCALE = "int8_scale:";
 
@@ -21,13 +23,17 @@ record EngineSettings(boolean hostCode, Map<String, Float> int8Scales) {
             scales.put(key.substring(SCALE.length()), Float.valueOf(value));
           }
         });
-    return new EngineSettings("allowed".equals(map.get(HOST_CODE)), scales);
+    return new EngineSettings(
+        "allowed".equals(map.get(HOST_CODE)), scales, map.entrySet().contains(Backend.NEAREST_OPT));
   }
 
   Map<String, String> toMap() {
     Map<String, String> map = new TreeMap<>();
     if (hostCode) {
       map.put(HOST_CODE, "allowed");
+    }
+    if (nearestOpt) {
+      map.put(Backend.NEAREST_OPT.getKey(), Backend.NEAREST_OPT.getValue());
     }
     int8Scales.forEach((tensor, scale) -> map.put(SCALE + tensor, scale.toString()));
     return map;

@@ -5,7 +5,6 @@ import dev.routetuner.builder.backend.BackendException;
 import dev.routetuner.builder.cuda.GpuContext;
 import dev.routetuner.builder.cuda.NativeScope;
 import java.util.Arrays;
-import java.util.OptionalLong;
 
 /** Times each iteration between two CUDA events. */
 final class EventStopwatch implements Backend.Stopwatch {
@@ -18,33 +17,21 @@ final class EventStopwatch implements Backend.Stopwatch {
 
   private final Session session;
   private final GpuContext gpu;
-  private final Execution execution;
-  private final OptionalLong graph;
-  private final boolean transfers;
+  private final Iteration iteration;
+  private final NativeScope scope;
   private final long[] events = new long[2 * BATCH];
   private double lastMicros;
 
-  EventStopwatch(
-      Session session,
-      Execution execution,
-      OptionalLong graph,
-      boolean transfers,
-      NativeScope scope)
-      throws BackendException {
+  /** Takes over {@code scope}. */
+  EventStopwatch(Session session, Iteration iteration, NativeScope scope) throws BackendException {
     this.session = session;
-    this.execution = execution;
-    this.graph = graph;
-    this.transfers = transfers;
+    this.iteration = iteration;
+    this.scope = scope;
     gpu = session.gpu();
     for (int i = 0; i < events.length; i++) {
       events[i] = gpu.createEvent(scope);
     }
-    // After five to sixteen new execution contexts, most engines run up to 10% slower, until the
-    // GPU next turns to another CUDA context. The others would then show a gain that is none.
-    gpu.switchAway();
-    // The first launch uploads the graph, and the first transfer pins memory.
-    iterate();
-    gpu.await();
+    iteration.prime();
   }
 
   @Override
@@ -53,15 +40,13 @@ final class EventStopwatch implements Backend.Stopwatch {
     double[] times = new double[iterations];
     for (int done = 0; done < iterations; done += BATCH) {
       int count = Math.min(BATCH, iterations - done);
-      if (graph.isPresent()) {
+      if (cudaGraph()) {
         // A GPU that caught up with the host would wait for it between a pair of events.
-        double lag = Math.max(0, QUEUEING_MICROS * (transfers ? 2 : 1) - lastMicros);
+        double lag = Math.max(0, QUEUEING_MICROS * (iteration.transfers() ? 2 : 1) - lastMicros);
         gpu.pause(HEAD_START_MICROS + Math.round(lag * count));
       }
       for (int i = 0; i < count; i++) {
-        gpu.recordEvent(events[2 * i]);
-        iterate();
-        gpu.recordEvent(events[2 * i + 1]);
+        iteration.queueBetween(events[2 * i], events[2 * i + 1]);
       }
       gpu.await();
       for (int i = 0; i < count; i++) {
@@ -74,20 +59,12 @@ final class EventStopwatch implements Backend.Stopwatch {
 
   @Override
   public boolean cudaGraph() {
-    return graph.isPresent();
+    return iteration.graph().isPresent();
   }
 
-  private void iterate() throws BackendException {
-    if (transfers) {
-      execution.upload();
-    }
-    if (graph.isPresent()) {
-      gpu.launch(graph.getAsLong());
-    } else {
-      execution.enqueue();
-    }
-    if (transfers) {
-      execution.download();
-    }
+  @Override
+  public void close() {
+    gpu.settle();
+    scope.close();
   }
 }

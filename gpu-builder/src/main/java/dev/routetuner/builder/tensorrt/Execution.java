@@ -45,7 +45,8 @@ final class Execution implements AutoCloseable {
         setShape(session, context, tensor);
       }
       for (TensorFile tensor : tensors) {
-        TensorBuffer buffer = engine.buffer(tensor.name(), profile, tensor.shape(), memory);
+        TensorBuffer buffer =
+            engine.buffer(session, tensor.name(), profile, tensor.shape(), memory);
         buffer.bind(context);
         buffer.read(tensor);
         buffer.upload();
@@ -58,7 +59,8 @@ final class Execution implements AutoCloseable {
       }
       for (String name : engine.outputNames()) {
         TensorBuffer buffer =
-            engine.buffer(name, profile, Interop.shape(context.getTensorShape(name)), memory);
+            engine.buffer(
+                session, name, profile, Interop.shape(context.getTensorShape(name)), memory);
         buffer.bind(context);
         outputs.add(buffer);
       }

@@ -46,6 +46,13 @@ record Session(
     return new Session(gpu, precisions, stream, libraries.version(), log, builder, runtime);
   }
 
+  /** The same session on a stream of its own, which ends with {@code scope}. */
+  Session withNewStream(NativeScope scope) throws BackendException {
+    GpuContext beside = gpu.withNewStream(scope);
+    CUstream_st own = new CUstream_st(Interop.pointer(beside.stream()));
+    return new Session(beside, precisions, own, version, log, builder, runtime);
+  }
+
   /** Starts a piece of work on the calling thread, with no errors left over from the last. */
   void begin() throws BackendException {
     gpu.makeCurrent();

@@ -17,7 +17,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
+import java.util.OptionalInt;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -67,26 +67,28 @@ final class TensorRtEngine implements Backend.LoadedEngine {
       List<TensorFile> inputs, boolean cudaGraph, boolean includeTransfers)
       throws BackendException, IOException {
     session.begin();
-    try (NativeScope opening = new NativeScope()) {
-      Execution execution = new Execution(session, this, inputs);
-      opening.defer(execution::close);
-      // The first run sets up resources, which a capture forbids.
-      execution.enqueue();
-      session.gpu().await();
-      OptionalLong graph = OptionalLong.empty();
-      if (cudaGraph && !execution.hasDataDependentShapes()) {
-        graph = session.gpu().capture(execution::tryEnqueue, opening);
-        if (graph.isEmpty()) {
-          // A context that failed in the middle of a run is not trusted with another.
-          opening.close();
-          return prepare(inputs, false, includeTransfers);
-        }
-      }
-      EventStopwatch stopwatch =
-          new EventStopwatch(session, execution, graph, includeTransfers, opening);
-      scope.defer(opening.handOver()::close);
-      return stopwatch;
-    }
+    NativeScope own = innerScope();
+    return new EventStopwatch(
+        session, Iteration.prepare(session, this, inputs, cudaGraph, includeTransfers, own), own);
+  }
+
+  /** Contexts may share a profile, since TensorRT 10.0. */
+  @Override
+  public Backend.Stopwatch prepareConcurrent(
+      List<TensorFile> inputs, boolean cudaGraph, boolean includeTransfers)
+      throws BackendException, IOException {
+    session.begin();
+    NativeScope own = innerScope();
+    Session beside = session.withNewStream(own);
+    return new StreamStopwatch(
+        Iteration.prepare(beside, this, inputs, cudaGraph, includeTransfers, own), own);
+  }
+
+  /** A scope that ends with this engine, if not before. */
+  private NativeScope innerScope() {
+    NativeScope inner = new NativeScope();
+    scope.defer(inner::close);
+    return inner;
   }
 
   @Override
@@ -171,27 +173,38 @@ final class TensorRtEngine implements Backend.LoadedEngine {
     return selected;
   }
 
-  /** A profile that covers the inputs: the one tuned for just these shapes, else the first. */
+  /**
+   * A profile that covers the inputs. Unless the settings ask for the nearest opt, it is the one
+   * tuned for just these shapes, else the first.
+   */
   int profileFor(List<TensorFile> inputs) throws BackendException {
-    List<Integer> covering =
+    Map<String, List<Long>> shapes =
+        inputs.stream().collect(Collectors.toMap(TensorFile::name, TensorFile::shape));
+    List<Profile> profiles =
         IntStream.range(0, engine.getNbOptimizationProfiles())
-            .filter(p -> inputs.stream().allMatch(in -> range(in.name(), p).covers(in.shape())))
-            .boxed()
+            .mapToObj(p -> new Profile(inputs.stream().map(in -> range(in.name(), p)).toList()))
             .toList();
-    if (covering.isEmpty()) {
+    OptionalInt nearest = Profile.serving(profiles, shapes);
+    if (nearest.isEmpty()) {
       throw Refusal.of(
           "No optimisation profile of the engine covers %s.",
           inputs.stream()
               .map(input -> input.name() + ":" + Dims.format(input.shape()))
               .collect(Collectors.joining(",")));
     }
-    return covering.stream()
-        .filter(p -> inputs.stream().allMatch(in -> range(in.name(), p).opt().equals(in.shape())))
-        .findFirst()
-        .orElse(covering.get(0));
+    boolean exact =
+        profiles.get(nearest.getAsInt()).ranges().stream()
+            .allMatch(range -> range.opt().equals(shapes.get(range.input())));
+    return exact || settings.nearestOpt()
+        ? nearest.getAsInt()
+        : IntStream.range(0, profiles.size())
+            .filter(p -> profiles.get(p).covers(shapes))
+            .findFirst()
+            .orElseThrow();
   }
 
-  TensorBuffer buffer(String name, int profile, List<Long> shape, NativeScope memory)
+  /** Memory whose transfers go on the stream of {@code on}. */
+  TensorBuffer buffer(Session on, String name, int profile, List<Long> shape, NativeScope memory)
       throws BackendException {
     ElementType type =
         Interop.elementType(engine.getTensorDataType(name))
@@ -209,7 +222,7 @@ final class TensorRtEngine implements Backend.LoadedEngine {
             "The format of " + name);
     IoTensor port = new IoTensor(name, type, layout, settings.int8Scales().get(name));
     boolean onHost = engine.getTensorLocation(name).value == TensorLocation.kHOST.value;
-    return new TensorBuffer(session, port, shape, onHost, memory);
+    return new TensorBuffer(on, port, shape, onHost, memory);
   }
 
   private List<String> names(TensorIOMode mode) {

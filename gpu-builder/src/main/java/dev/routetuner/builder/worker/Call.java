@@ -1,6 +1,7 @@
 package dev.routetuner.builder.worker;
 
 import dev.routetuner.builder.backend.Backend;
+import dev.routetuner.core.trial.Latency;
 import dev.routetuner.files.tensor.TensorFile;
 import java.nio.file.Path;
 import java.util.List;
@@ -24,7 +25,7 @@ sealed interface Call {
 
   record Unload() implements Call {}
 
-  record Time(Path engine, Map<String, String> settings, List<TensorFile> inputs, TimingPlan plan)
+  record Time(Path engine, Map<String, String> settings, List<ShapeTiming> shapes)
       implements Call {}
 
   record ProfileLayers(
@@ -36,6 +37,9 @@ sealed interface Call {
 
   /** The answer to {@link Run}. */
   record Outputs(List<TensorFile> tensors) {}
+
+  /** The answer to {@link Time}. */
+  record Timings(List<Latency> byShape) {}
 
   /** Sent ahead of the answer to {@link Time}, to tell a long timing from a hang. */
   record Progress() {}

@@ -2,10 +2,7 @@ package dev.routetuner.builder.worker;
 
 import dev.routetuner.builder.backend.Backend;
 import dev.routetuner.builder.backend.BackendException;
-import dev.routetuner.core.trial.FailureKind;
 import dev.routetuner.core.trial.Latency;
-import java.util.Arrays;
-import java.util.SplittableRandom;
 import java.util.function.LongSupplier;
 
 /** Warms up and times one loaded engine, in batches and in bounded memory. */
@@ -17,9 +14,6 @@ final class TimingLoop {
   private static final double FAR_BEHIND = 3;
 
   private static final double FAR_BEHIND_MS = 250;
-
-  /** Beyond this many iterations, the percentiles come from a uniform sample of them. */
-  private static final int KEPT_TIMES = 1 << 17;
 
   private final Backend.Stopwatch stopwatch;
   private final LongSupplier nanoClock;
@@ -35,19 +29,9 @@ final class TimingLoop {
   }
 
   Latency run(TimingPlan plan) throws BackendException {
-    int warmUps = run(plan.warmUp(), Double.POSITIVE_INFINITY).count;
-    Times times = run(plan.timed(), plan.hopelessMs());
-    double[] sorted = Arrays.copyOf(times.kept, Math.min(times.count, KEPT_TIMES));
-    Arrays.sort(sorted);
-    int n = sorted.length;
-    return new Latency(
-        times.sum / times.count,
-        (sorted[(n - 1) / 2] + sorted[n / 2]) / 2,
-        sorted[(99 * n + 99) / 100 - 1],
-        warmUps,
-        times.count,
-        stopwatch.cudaGraph(),
-        plan.rankBy());
+    int warmUps = run(plan.warmUp(), Double.POSITIVE_INFINITY).count();
+    return run(plan.timed(), plan.hopelessMs())
+        .summary(warmUps, stopwatch.cudaGraph(), plan.rankBy());
   }
 
   private Times run(TimingPlan.Span span, double hopelessMs) throws BackendException {
@@ -56,57 +40,25 @@ final class TimingLoop {
     double elapsedMs = 0;
     do {
       double wanted =
-          Math.max(span.iterations() - times.count, Math.ceil((span.ms() - elapsedMs) / paceMs));
+          Math.max(span.iterations() - times.count(), Math.ceil((span.ms() - elapsedMs) / paceMs));
       double room =
-          Math.min(Math.min(BATCH_ITERATIONS, Integer.MAX_VALUE - times.count), BATCH_MS / paceMs);
+          Math.min(
+              Math.min(BATCH_ITERATIONS, Integer.MAX_VALUE - times.count()), BATCH_MS / paceMs);
       int batch = (int) Math.max(1, Math.min(wanted, room));
       long before = nanoClock.getAsLong();
       double[] measured = stopwatch.time(batch);
       long after = nanoClock.getAsLong();
-      check(measured, batch);
-      for (double ms : measured) {
+      for (double ms : Times.checked(measured, batch)) {
         times.add(ms);
       }
       paceMs = Math.max(1, after - before) / 1e6 / batch;
       elapsedMs = (after - start) / 1e6;
       afterBatch.run();
-    } while ((times.count < span.iterations()
-            || (elapsedMs < span.ms() && times.fastest <= hopelessMs))
-        && (elapsedMs < FAR_BEHIND_MS || times.fastest <= FAR_BEHIND * hopelessMs)
+    } while ((times.count() < span.iterations()
+            || (elapsedMs < span.ms() && times.fastest() <= hopelessMs))
+        && (elapsedMs < FAR_BEHIND_MS || times.fastest() <= FAR_BEHIND * hopelessMs)
         && elapsedMs < span.enoughMs()
-        && times.count < Integer.MAX_VALUE);
+        && times.count() < Integer.MAX_VALUE);
     return times;
-  }
-
-  private static void check(double[] measured, int batch) throws BackendException {
-    boolean sound = measured.length == batch;
-    for (double ms : measured) {
-      sound &= Double.isFinite(ms) && ms >= 0;
-    }
-    if (!sound) {
-      throw new BackendException(
-          FailureKind.CRASHED, "The back end did not give a valid time for each iteration.");
-    }
-  }
-
-  private static final class Times {
-    private final SplittableRandom random = new SplittableRandom(0);
-    private double[] kept = new double[64];
-    private double sum;
-    private double fastest = Double.POSITIVE_INFINITY;
-    private int count;
-
-    void add(double ms) {
-      if (count == kept.length && count < KEPT_TIMES) {
-        kept = Arrays.copyOf(kept, 2 * count);
-      }
-      int index = count < KEPT_TIMES ? count : random.nextInt(count + 1);
-      if (index < KEPT_TIMES) {
-        kept[index] = ms;
-      }
-      sum += ms;
-      fastest = Math.min(fastest, ms);
-      count++;
-    }
   }
 }

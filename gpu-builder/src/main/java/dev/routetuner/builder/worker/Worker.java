@@ -131,10 +131,15 @@ public final class Worker implements AutoCloseable {
       TimingPlan plan,
       Duration patience)
       throws BackendException {
-    return (Latency)
-        call(
-            new Call.Time(engine, settings, inputs, plan),
-            new Deadline("Loading or running the engine", patience));
+    return time(engine, settings, List.of(new ShapeTiming(inputs, plan, null, 1)), patience).get(0);
+  }
+
+  /** The same at several shapes, in one load. */
+  public List<Latency> time(
+      Path engine, Map<String, String> settings, List<ShapeTiming> shapes, Duration patience)
+      throws BackendException {
+    Deadline deadline = new Deadline("Loading or running the engine", patience);
+    return ((Call.Timings) call(new Call.Time(engine, settings, shapes), deadline)).byShape();
   }
 
   /** Loads an engine afresh, times each of its layers and frees it. */

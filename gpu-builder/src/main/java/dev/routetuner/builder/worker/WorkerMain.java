@@ -9,6 +9,7 @@ import dev.routetuner.core.error.Errors;
 import dev.routetuner.core.error.MachineException;
 import dev.routetuner.core.trial.Failure;
 import dev.routetuner.core.trial.FailureKind;
+import dev.routetuner.core.trial.Latency;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -18,6 +19,8 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -91,7 +94,7 @@ public final class WorkerMain {
   }
 
   private Object perform(Call call)
-      throws BackendException, IOException, ReflectiveOperationException {
+      throws BackendException, IOException, InterruptedException, ReflectiveOperationException {
     if (call instanceof Call.Start start) {
       backend =
           Class.forName(start.backendClass())
@@ -124,10 +127,11 @@ public final class WorkerMain {
     if (call instanceof Call.Time time) {
       lastProgress = System.nanoTime();
       try (Backend.LoadedEngine engine = started.load(time.engine(), time.settings())) {
-        TimingPlan plan = time.plan();
-        Backend.Stopwatch stopwatch =
-            engine.prepare(time.inputs(), plan.cudaGraph(), plan.includeTransfers());
-        return new TimingLoop(stopwatch, System::nanoTime, this::showProgress).run(plan);
+        List<Latency> timings = new ArrayList<>();
+        for (ShapeTiming shape : time.shapes()) {
+          timings.add(shape.run(engine, this::showProgress));
+        }
+        return new Call.Timings(timings);
       }
     }
     return new Call.Done();

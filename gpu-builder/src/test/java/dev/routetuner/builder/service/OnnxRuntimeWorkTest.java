@@ -6,10 +6,14 @@ import static org.assertj.core.api.Assertions.within;
 import dev.routetuner.core.data.ElementType;
 import dev.routetuner.core.data.Tensor;
 import dev.routetuner.core.job.Fact;
+import dev.routetuner.core.request.Load;
 import dev.routetuner.core.request.Pair;
+import dev.routetuner.core.request.ServingPlan;
+import dev.routetuner.core.request.TimedShape;
 import dev.routetuner.core.request.Timing;
 import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.trial.Built;
+import dev.routetuner.core.trial.Engine;
 import dev.routetuner.core.trial.Failure;
 import dev.routetuner.core.trial.FailureKind;
 import dev.routetuner.core.trial.Latency;
@@ -23,7 +27,9 @@ import dev.routetuner.testing.TestModels;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -136,6 +142,42 @@ class OnnxRuntimeWorkTest {
         .allMatch(load -> load.medianMs() > 0);
     assertThat(bench.meters.timer("routetuner.timing.duration", "kind", "final").count())
         .isEqualTo(1);
+  }
+
+  @Test
+  void eachLoadOfOneEngineIsMeasuredOverTheMixAndFailsAlone() throws Exception {
+    TimedShape one = new TimedShape(mlp.timedInputs(), 0.5, 1, true, Map.of(), Map.of());
+    Workload served =
+        new Workload(
+            mlp.model(),
+            List.of(),
+            mlp.pairs(),
+            mlp.timedInputs(),
+            mlp.accuracy(),
+            mlp.builder(),
+            60,
+            List.of(),
+            false,
+            null,
+            new ServingPlan(List.of(one, one), List.of("x"), List.of(), List.of()));
+    Engine engine = bench.entrant("s", "c0", served, "-threads=1 -flush_denormals=on").engine();
+    List<Load> loads = Arrays.asList(null, new Load(2, 4, true), new Load(3, null, true));
+    Task.Measure task =
+        new Task.Measure(
+            loads.stream().map(load -> new Task.EngineRef("c0", engine, load)).toList(), TIMING);
+
+    List<Fact.Measurement> measured =
+        ((Fact.Measured) bench.fact("s", "m0", served, task)).measurements();
+
+    assertThat(measured).extracting(Fact.Measurement::load).isEqualTo(loads);
+    Latency alone = (Latency) measured.get(0).outcome();
+    assertThat(alone.byShape()).hasSize(2);
+    assertThat(alone.throughput()).isNull();
+    assertThat(((Failure) measured.get(1).outcome()).message()).contains("Got: 4 Expected: 1");
+    Latency loaded = (Latency) measured.get(2).outcome();
+    assertThat(loaded.iterations()).isGreaterThanOrEqualTo(3 * 7);
+    assertThat(loaded.throughput().load()).isEqualTo(loads.get(2));
+    assertThat(loaded.ms()).isEqualTo(1000 / loaded.throughput().samplesPerSecond());
   }
 
   @Test

@@ -135,9 +135,9 @@ class SpellingsTest {
 
   @Test
   void engineSettingsSurviveAsText() {
-    EngineSettings settings = new EngineSettings(true, Map.of("out:0", 1 / 127f));
+    EngineSettings settings = new EngineSettings(true, Map.of("out:0", 1 / 127f), true);
 
     assertThat(EngineSettings.fromMap(settings.toMap())).isEqualTo(settings);
-    assertThat(new EngineSettings(false, Map.of()).toMap()).isEmpty();
+    assertThat(new EngineSettings(false, Map.of(), false).toMap()).isEmpty();
   }
 }
