@@ -13,6 +13,7 @@ import dev.routetuner.files.SafeFiles;
 import dev.routetuner.files.store.ArtifactStore;
 import dev.routetuner.files.store.FolderStore;
 import dev.routetuner.ops.check.Finding.Kind;
+import dev.routetuner.ops.command.Events;
 import dev.routetuner.ops.command.ExitCode;
 import dev.routetuner.ops.command.Flags;
 import dev.routetuner.ops.command.Logging;
@@ -33,13 +34,15 @@ public final class CheckCommand {
   private final Receipt receipt;
   private final DataFolder data;
   private final PrintStream out;
+  private final Events events;
   private final CheckReport report;
 
-  private CheckCommand(CheckFlags flags, PrintStream out) {
+  private CheckCommand(CheckFlags flags, Terminal terminal) {
     this.flags = flags;
     this.receipt = ReceiptFile.read(flags.receiptFile());
     this.data = DataFolder.of(flags.dataDir).create();
-    this.out = out;
+    this.out = terminal.out();
+    this.events = terminal.events();
     this.report = new CheckReport(receipt, flags.strict, out);
   }
 
@@ -51,16 +54,14 @@ public final class CheckCommand {
     }
     flags.check();
     Logging.configure(flags.verbose, false);
-    return new CheckCommand(flags, terminal.out()).conclude();
+    return new CheckCommand(flags, terminal).conclude();
   }
 
   private int conclude() throws IOException {
     try {
       check();
     } catch (MachineException | IOException e) {
-      report.export(
-          new CheckReport.Conclusion("machine-failed", ExitCode.MACHINE, Errors.describe(e)),
-          flags.exportResult);
+      export(new CheckReport.Conclusion("machine-failed", ExitCode.MACHINE, Errors.describe(e)));
       throw e;
     }
     CheckReport.Conclusion conclusion = report.conclusion();
@@ -71,8 +72,12 @@ public final class CheckCommand {
               "To try its route and its finalists first, add this to the tune command: "
                   + Shell.quote("--startFrom=" + flags.receiptFile())));
     }
-    report.export(conclusion, flags.exportResult);
+    export(conclusion);
     return conclusion.exitCode();
+  }
+
+  private void export(CheckReport.Conclusion conclusion) throws IOException {
+    events.result(report.export(conclusion, flags.exportResult));
   }
 
   private void check() throws IOException {

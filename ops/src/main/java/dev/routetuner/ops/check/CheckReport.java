@@ -23,6 +23,7 @@ final class CheckReport {
   private final List<Finding> findings = new ArrayList<>();
   private @Nullable PartResult samples;
   private @Nullable Double timeMs;
+  private @Nullable Double p99Ms;
 
   CheckReport(Receipt receipt, boolean strict, PrintStream out) {
     this.receipt = receipt;
@@ -38,6 +39,8 @@ final class CheckReport {
    *
    * @param recordedHeldOut what the job's held-out samples said, from the receipt
    * @param revalidated what the samples that this check ran said
+   * @param timeMs as the job ranked it: for throughput, the wall time for each sample
+   * @param p99Ms what was held to the job's latency bound
    */
   record Document(
       int formatVersion,
@@ -51,7 +54,8 @@ final class CheckReport {
       @Nullable PartResult recordedHeldOut,
       @Nullable PartResult revalidated,
       @Nullable Double recordedMs,
-      @Nullable Double timeMs) {}
+      @Nullable Double timeMs,
+      @Nullable Double p99Ms) {}
 
   /**
    * Removes the result of an earlier check, which a check that ends in an error would leave to be
@@ -83,6 +87,10 @@ final class CheckReport {
 
   void timed(double ms) {
     timeMs = ms;
+  }
+
+  void bounded(double ms) {
+    p99Ms = ms;
   }
 
   boolean has(Kind kind) {
@@ -123,25 +131,27 @@ final class CheckReport {
             : "The engine fits, as far as its samples show.");
   }
 
-  /** Writes the JSON document, if there is a {@code file} for it. */
-  void export(Conclusion conclusion, @Nullable Path file) throws IOException {
+  /** Gives the JSON document, which it has written to {@code file} if there is one. */
+  Document export(Conclusion conclusion, @Nullable Path file) throws IOException {
+    Receipt.DataSetRecord dataSet = receipt.dataSet();
+    Document document =
+        new Document(
+            FORMAT_VERSION,
+            receipt.jobId(),
+            receipt.engine().sha256(),
+            strict,
+            conclusion.verdict(),
+            conclusion.exitCode(),
+            conclusion.message(),
+            findings,
+            dataSet == null ? null : dataSet.heldOut(),
+            samples,
+            receipt.result().timeMs(),
+            timeMs,
+            p99Ms);
     if (file != null) {
-      Receipt.DataSetRecord dataSet = receipt.dataSet();
-      ReceiptFile.write(
-          new Document(
-              FORMAT_VERSION,
-              receipt.jobId(),
-              receipt.engine().sha256(),
-              strict,
-              conclusion.verdict(),
-              conclusion.exitCode(),
-              conclusion.message(),
-              findings,
-              dataSet == null ? null : dataSet.heldOut(),
-              samples,
-              receipt.result().timeMs(),
-              timeMs),
-          file);
+      ReceiptFile.write(document, file);
     }
+    return document;
   }
 }

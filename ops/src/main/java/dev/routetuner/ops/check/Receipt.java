@@ -6,11 +6,13 @@ import dev.routetuner.core.data.Tensor;
 import dev.routetuner.core.job.Speedup;
 import dev.routetuner.core.pool.Pool;
 import dev.routetuner.core.request.BuilderOptions;
+import dev.routetuner.core.request.Load;
 import dev.routetuner.core.request.PoolChoice;
 import dev.routetuner.core.request.Profile;
 import dev.routetuner.core.request.Timing;
 import dev.routetuner.core.result.JobResult;
 import dev.routetuner.core.result.PartResult;
+import dev.routetuner.core.result.ServingResult;
 import dev.routetuner.core.trial.Latency;
 import java.nio.file.Path;
 import java.util.List;
@@ -25,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param dataSet null without one
  * @param folders null if they are not known
  * @param command null if the engine was saved from the job's log
+ * @param serving as in the result; null unless the engine was tuned for a server
  */
 record Receipt(
     int formatVersion,
@@ -44,9 +47,16 @@ record Receipt(
     Machine machine,
     @Nullable Command command,
     TimingRecord timing,
-    ResultRecord result) {
+    ResultRecord result,
+    @Nullable ServingResult serving) {
 
   static final int FORMAT_VERSION = 1;
+
+  Receipt {
+    if (serving != null && timing != null && timing.mix().isEmpty()) {
+      throw new IllegalArgumentException("receipt.timing.mix is missing");
+    }
+  }
 
   /** A file's content, and the absolute path that it had. */
   record Source(@Nullable String path, String sha256, long bytes) {
@@ -219,6 +229,8 @@ record Receipt(
    *
    * @param inFinal whether the loads are the final's brief ones, or the search's single timing
    * @param loads each fresh load, with its warm-up and measured iterations
+   * @param mix the shapes that were timed in place of {@code inputs}; empty without {@code serving}
+   * @param load the closed loop that it ran in; null for one stream
    */
   record TimingRecord(
       String input,
@@ -226,7 +238,26 @@ record Receipt(
       @Nullable String boundary,
       Timing requested,
       boolean inFinal,
-      List<Latency> loads) {}
+      List<Latency> loads,
+      List<MixShape> mix,
+      @Nullable Load load) {
+    /** A receipt of release 0.1.0 has no {@code mix}. */
+    TimingRecord {
+      mix = Objects.requireNonNullElse(mix, List.of());
+    }
+
+    boolean hadCudaGraph() {
+      return loads.stream().allMatch(Latency::cudaGraph);
+    }
+  }
+
+  /**
+   * One shape of a mix.
+   *
+   * @param rows the samples in one inference
+   * @param cudaGraph whether it may have one
+   */
+  record MixShape(List<Data> inputs, double weight, long rows, boolean cudaGraph) {}
 
   /** The job's result. */
   record ResultRecord(

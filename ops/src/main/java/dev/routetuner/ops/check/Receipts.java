@@ -15,6 +15,8 @@ import dev.routetuner.core.request.DataSet;
 import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Pair;
 import dev.routetuner.core.request.PoolChoice;
+import dev.routetuner.core.request.ServingPlan;
+import dev.routetuner.core.request.TimedShape;
 import dev.routetuner.core.result.JobResult;
 import dev.routetuner.core.trial.Latency;
 import dev.routetuner.core.trial.Trial;
@@ -154,7 +156,8 @@ public final class Receipts {
             result.defaultMs(),
             result.speedup(),
             result.interval(),
-            result.warnings()));
+            result.warnings()),
+        result.serving());
   }
 
   private Receipt.BuildRecord build(Pool pool) {
@@ -171,7 +174,7 @@ public final class Receipts {
             .toList(),
         "This is the route as requested. %s may adjust it, and a rebuild may give another engine."
             .formatted(pool.backend().equals(PoolChoice.TENSORRT) ? "TensorRT" : "ONNX Runtime"),
-        state.workload().profiles(),
+        state.workloadOf(winner).profiles(),
         spec.builder(),
         cache == null ? null : Source.of(from.calibrationCache(), cache));
   }
@@ -261,24 +264,39 @@ public final class Receipts {
   private Receipt.TimingRecord timing(Fact.Accepted accepted, List<Receipt.RecordedPair> pairs) {
     List<Latency> loads =
         Decision.of(state).standingOf(winner).map(Decision.FinalistResult::loads).orElse(List.of());
-    Origin otherwise = spec.dataSet() == null ? Origin.SEED : Origin.DATA_SET;
-    List<Data> inputs =
-        state.workload().timedInputs().stream()
-            .map(
-                timed ->
-                    pairs.stream()
-                        .flatMap(pair -> pair.inputs().stream())
-                        .filter(input -> input.tensor().equals(timed))
-                        .findFirst()
-                        .orElseGet(() -> data(timed, otherwise, null)))
-            .toList();
+    ServingPlan serving = state.workload().serving();
+    List<TimedShape> mix = serving == null ? List.of() : serving.mix();
     return new Receipt.TimingRecord(
         accepted.timedInput(),
-        inputs,
+        timed(state.workload().timedInputs(), pairs),
         requireNonNull(result.setting()).timingBoundary(),
         spec.timing(),
         !loads.isEmpty(),
-        loads.isEmpty() ? Stream.ofNullable(winner.latency()).toList() : loads);
+        loads.isEmpty() ? Stream.ofNullable(winner.latency()).toList() : loads,
+        mix.stream()
+            .map(
+                shape ->
+                    new Receipt.MixShape(
+                        timed(shape.inputs(), pairs),
+                        shape.weight(),
+                        shape.rows(),
+                        shape.cudaGraph()))
+            .toList(),
+        state.loadOf(winner));
+  }
+
+  /** Timed inputs, each with the origin that it has in a pair, if it is in one. */
+  private List<Data> timed(List<Tensor> inputs, List<Receipt.RecordedPair> pairs) {
+    Origin otherwise = spec.dataSet() == null ? Origin.SEED : Origin.DATA_SET;
+    return inputs.stream()
+        .map(
+            timed ->
+                pairs.stream()
+                    .flatMap(pair -> pair.inputs().stream())
+                    .filter(input -> input.tensor().equals(timed))
+                    .findFirst()
+                    .orElseGet(() -> data(timed, otherwise, null)))
+        .toList();
   }
 
   private static @Nullable String absolute(@Nullable Path folder) {

@@ -5,6 +5,7 @@ import static dev.routetuner.ops.check.Finding.Kind.OK;
 import static dev.routetuner.ops.check.Finding.Kind.RETUNE;
 import static dev.routetuner.ops.check.Finding.Kind.UNCHECKED;
 
+import dev.routetuner.core.request.Load;
 import dev.routetuner.core.trial.Latency;
 import java.util.List;
 import java.util.Locale;
@@ -25,8 +26,9 @@ final class Retiming {
     String now =
         String.format(
             Locale.ROOT,
-            "It takes %.4g ms (%.4g to %.4g over %d fresh loads)",
+            "It takes %.4g ms%s (%.4g to %.4g over %d fresh loads)",
             median,
+            manner(loads.get(0), median),
             ms[0],
             ms[ms.length - 1],
             ms.length);
@@ -42,5 +44,23 @@ final class Retiming {
     return ratio > 1 + DRIFT
         ? NOTE.because(text + " If nothing else uses the device, tuning again may pay.")
         : OK.because(text);
+  }
+
+  /** What the time is of, unless that is one inference at one shape with nothing beside it. */
+  private static String manner(Latency timed, double ms) {
+    StringBuilder words = new StringBuilder();
+    Latency.Throughput loaded = timed.throughput();
+    if (loaded != null && loaded.load().byThroughput()) {
+      words.append(String.format(Locale.ROOT, " for each sample, or %.1f samples/s,", 1000 / ms));
+    }
+    if (timed.byShape().size() > 1) {
+      words.append(" over the mix of ").append(timed.byShape().size()).append(" shapes");
+    }
+    if (loaded != null) {
+      Load load = loaded.load();
+      words.append(load.batch() == null ? "" : " at a batch of " + load.batch());
+      words.append(" with ").append(load.streams()).append(" at once");
+    }
+    return words.toString();
   }
 }

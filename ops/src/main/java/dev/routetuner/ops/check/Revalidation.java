@@ -8,9 +8,10 @@ import dev.routetuner.builder.LocalBuilder;
 import dev.routetuner.core.data.Tensor;
 import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.error.Errors;
-import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.request.Accuracy;
+import dev.routetuner.core.request.ServingPlan;
 import dev.routetuner.core.request.Workload;
+import dev.routetuner.core.result.ServingResult;
 import dev.routetuner.core.trial.Engine;
 import dev.routetuner.core.trial.Latency;
 import dev.routetuner.core.work.Task;
@@ -47,7 +48,9 @@ final class Revalidation {
     Validators validators = flags.validators();
     accuracy = flags.accuracy(receipt.accuracy(), validators);
     Engine file = new Engine(receipt.engine().content(), receipt.runSettings(), "", null);
-    EngineRunner runner = builder.runner(JOB, new Task.EngineRef(CANDIDATE, file), data.store());
+    EngineRunner runner =
+        builder.runner(
+            JOB, new Task.EngineRef(CANDIDATE, file, receipt.timing().load()), data.store());
     engine = new SavedEngine(runner, validators, flags.validatorTimeOut(), data, report);
   }
 
@@ -59,12 +62,22 @@ final class Revalidation {
   void run(Path scratch) throws IOException, InterruptedException {
     engine.data().gatherEngine(engine.data().store().scope(JOB, CANDIDATE));
     Workload saved =
-        workload(receipt.timing().inputs().stream().map(Receipt.Data::tensor).toList());
+        workload(receipt.timing().inputs().stream().map(Receipt.Data::tensor).toList(), null);
     SampleRevalidation samples = samples(saved);
-    if (pairsRun(saved, samples != null) && (samples == null || samples.run())) {
+    if (!pairsRun(saved, samples != null) || (samples != null && !samples.run())) {
+      return;
+    }
+    ServingResult serving = receipt.serving();
+    if (serving == null) {
       Optional<List<Tensor>> inputs = timedInputs(samples, scratch);
       if (inputs.isPresent()) {
-        time(workload(inputs.get()));
+        time(workload(inputs.get(), null));
+      }
+    } else {
+      MixRevalidation mix = new MixRevalidation(receipt, serving, engine);
+      Workload served = workload(saved.timedInputs(), mix.plan());
+      if (time(served)) {
+        mix.checkBound(served);
       }
     }
   }
@@ -119,7 +132,7 @@ final class Revalidation {
   }
 
   /** The job's workload, without its pairs and its data set. */
-  private Workload workload(List<Tensor> timedInputs) {
+  private Workload workload(List<Tensor> timedInputs, @Nullable ServingPlan serving) {
     return new Workload(
         engine.data().model(),
         receipt.build().profiles(),
@@ -130,27 +143,24 @@ final class Revalidation {
         PATIENCE_SECONDS,
         List.of(),
         false,
-        null);
+        null,
+        serving);
   }
 
-  private void time(Workload workload) throws InterruptedException {
+  /** Says whether the engine runs. */
+  private boolean time(Workload workload) throws InterruptedException {
     Receipt.TimingRecord timing = receipt.timing();
-    boolean cudaGraph = timing.loads().stream().allMatch(Latency::cudaGraph);
-    Fact.FinalTimed timed =
-        engine
-            .runner()
-            .time(workload, timing.requested(), timing.inFinal(), cudaGraph, flags.loads);
-    Fact.FinalistTimes times = timed.finalists().get(0);
-    if (times.failure() != null) {
-      engine.doesNotRun(times.failure());
-      return;
+    List<Latency> loads =
+        engine.time(
+            workload, timing.requested(), timing.inFinal(), timing.hadCudaGraph(), flags.loads);
+    if (loads.isEmpty()) {
+      return false;
     }
-    timed.warnings().forEach(text -> report.add(NOTE.because(text)));
-    List<Latency> loads = times.loads();
     report.timed(Latency.medianOf(loads));
     report.add(Retiming.compare(receipt.result().timeMs(), loads, flags.maxSlowdown));
     if (timing.loads().stream().anyMatch(Latency::cudaGraph) && !loads.get(0).cudaGraph()) {
       report.add(NOTE.because("The recorded time is with a CUDA graph, and this one without."));
     }
+    return true;
   }
 }

@@ -1,19 +1,25 @@
 package dev.routetuner.ops.check;
 
 import static dev.routetuner.ops.check.Finding.Kind.NEEDED;
+import static dev.routetuner.ops.check.Finding.Kind.NOTE;
 import static dev.routetuner.ops.check.Finding.Kind.RETUNE;
 
 import dev.routetuner.builder.EngineRunner;
 import dev.routetuner.core.error.MachineException;
+import dev.routetuner.core.job.Fact;
+import dev.routetuner.core.request.Timing;
+import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.trial.Built;
 import dev.routetuner.core.trial.Failure;
 import dev.routetuner.core.trial.FailureKind;
+import dev.routetuner.core.trial.Latency;
 import dev.routetuner.core.trial.Verdict;
 import dev.routetuner.core.work.BuildReport;
 import dev.routetuner.platform.device.DeviceLock;
 import dev.routetuner.validator.Validators;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -35,7 +41,20 @@ record SavedEngine(
     return Optional.empty();
   }
 
-  void doesNotRun(Failure failure) {
+  /** The engine's timing in each of so many fresh loads, or none if it does not run. */
+  List<Latency> time(Workload workload, Timing timing, boolean brief, boolean cudaGraph, int loads)
+      throws InterruptedException {
+    Fact.FinalTimed timed = runner.time(workload, timing, brief, cudaGraph, loads);
+    Fact.FinalistTimes times = timed.finalists().get(0);
+    if (times.failure() != null) {
+      doesNotRun(times.failure());
+      return List.of();
+    }
+    timed.warnings().forEach(text -> report.add(NOTE.because(text)));
+    return times.loads();
+  }
+
+  private void doesNotRun(Failure failure) {
     if (failure.kind() == FailureKind.MACHINE) {
       throw new MachineException(failure.message());
     }

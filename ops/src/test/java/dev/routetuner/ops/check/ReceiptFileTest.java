@@ -47,6 +47,8 @@ class ReceiptFileTest {
     assertThat(receipt.machine().tensorrt()).isNull();
     assertThat(receipt.accuracy().metrics()).isEmpty();
     assertThat(receipt.dataSet()).isNull();
+    assertThat(receipt.serving()).isNull();
+    assertThat(receipt.timing().mix()).isEmpty();
   }
 
   @ParameterizedTest
