@@ -26,6 +26,7 @@ public final class FlagNames {
   public static final String EXPORT_PROFILE = "--exportProfile";
   public static final String EXPORT_REPORT = "--exportReport";
   public static final String EXPORT_RESULT = "--exportResult";
+  public static final String EXPORT_TRITON = "--exportTriton";
   public static final String GPU = "--gpu";
   public static final String HELP = "--help";
   public static final String HELP_BUILD_ROUTE = "--helpBuildRoute";

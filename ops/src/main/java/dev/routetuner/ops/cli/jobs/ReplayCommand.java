@@ -6,6 +6,7 @@ import dev.routetuner.client.export.OutputPaths;
 import dev.routetuner.client.export.SavedOnnx;
 import dev.routetuner.client.report.HtmlReport;
 import dev.routetuner.client.text.ResultTable;
+import dev.routetuner.client.triton.TritonExport;
 import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.error.Shell;
 import dev.routetuner.core.job.JobEvent;
@@ -23,6 +24,7 @@ import dev.routetuner.ops.command.FlagNames;
 import dev.routetuner.ops.command.Flags;
 import dev.routetuner.ops.command.Settings;
 import dev.routetuner.ops.command.Terminal;
+import dev.routetuner.ops.command.TritonHandOff;
 import dev.routetuner.ops.setup.ClusterFlags;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -30,6 +32,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -93,6 +96,13 @@ public final class ReplayCommand {
       description = "Saves the winner's ONNX model, if it is still stored.")
   private @Nullable Path saveOnnx;
 
+  @Option(
+      names = FlagNames.EXPORT_TRITON,
+      paramLabel = "REPOSITORY/NAME",
+      description =
+          "Saves the winner as the next version of a model in a Triton repository, with its receipt and config.pbtxt.")
+  private @Nullable Path exportTriton;
+
   @Mixin private Resubmission resubmission = new Resubmission();
 
   @Mixin private ClusterFlags flags = new ClusterFlags();
@@ -114,7 +124,13 @@ public final class ReplayCommand {
     }
     if (resubmission.wanted()
         && Stream.of(
-                exportResult, exportReport, exportProfile, exportLayerInfo, saveEngine, saveOnnx)
+                exportResult,
+                exportReport,
+                exportProfile,
+                exportLayerInfo,
+                saveEngine,
+                saveOnnx,
+                exportTriton)
             .anyMatch(Objects::nonNull)) {
       throw new BadRequestException(
           "--resubmit does not wait for the new job, so it has no result, report, engine or model to save. Replay that job once it has ended.");
@@ -130,6 +146,7 @@ public final class ReplayCommand {
         .add(FlagNames.SAVE_ONNX, saveOnnx)
         .add(Receipts.OUTPUT, Receipts.beside(saveEngine))
         .check(isFile ? List.of(Path.of(job)) : List.of());
+    Optional.ofNullable(exportTriton).ifPresent(TritonExport::check);
     try (JobLookup jobs = new JobLookup(flags)) {
       List<JobEvent> log = isFile ? readFile() : jobs.log(job);
       String jobId = log.get(0).jobId();
@@ -166,6 +183,15 @@ public final class ReplayCommand {
           SavedOnnx.export(state, result.winner().candidateId(), flags.store(), saveOnnx);
           out.println("Model: " + saveOnnx);
         }
+      }
+      if (exportTriton != null) {
+        TritonHandOff.write(
+            exportTriton,
+            state,
+            result,
+            flags.store(),
+            engine -> Receipts.save(engine, state, result, Provenance.UNKNOWN, out),
+            out);
       }
       terminal.events().result(result, result.winner() == null ? null : saveEngine, exportReport);
       return ExitCode.of(result);

@@ -94,6 +94,7 @@ final class CrossRules {
     files.put(FlagNames.TUNING_CACHE_FILE, options.tuningCacheFile());
     files.put(FlagNames.EXPORT_RESULT, options.exportResult());
     files.put(FlagNames.EXPORT_REPORT, options.exportReport());
+    files.put(FlagNames.EXPORT_TRITON, options.exportTriton());
     checkDiffer(files, "Give each its own file.");
   }
 

@@ -58,6 +58,13 @@ final class FileFlags {
       description = "Save a report as one HTML page.")
   @Nullable Path exportReport;
 
+  @Option(
+      names = FlagNames.EXPORT_TRITON,
+      paramLabel = "REPOSITORY/NAME",
+      description =
+          "Save the winner as the next version of a model in a Triton repository, with its receipt and config.pbtxt.")
+  @Nullable Path exportTriton;
+
   // Release 0.1.0 ignored these two, with a file or without, so neither may refuse a line.
   @Option(
       names = FlagNames.EXPORT_PROFILE,

@@ -229,6 +229,10 @@ public final class TuneOptions {
     return flags.files.exportReport;
   }
 
+  public @Nullable Path exportTriton() {
+    return flags.files.exportTriton;
+  }
+
   /** The files of {@code --exportProfile} and {@code --exportLayerInfo}, by flag. */
   public Map<String, Path> profileFiles() {
     return new LinkedHashMap<>(profileFiles);

@@ -21,6 +21,7 @@ import dev.routetuner.ops.cli.options.TuneOptions;
 import dev.routetuner.ops.command.ExitCode;
 import dev.routetuner.ops.command.FlagNames;
 import dev.routetuner.ops.command.Terminal;
+import dev.routetuner.ops.command.TritonHandOff;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.Path;
@@ -116,6 +117,16 @@ final class ResultExport {
       HtmlReport.write(report, result, log, store);
       out.println("Report: " + report);
     }
+    Path model = job.options().exportTriton();
+    if (model != null) {
+      TritonHandOff.write(
+          model,
+          state,
+          result,
+          store,
+          engine -> saveReceipt(engine, job, state, log, result, out),
+          out);
+    }
   }
 
   private static void save(
@@ -132,18 +143,8 @@ final class ResultExport {
     if (winner != null && engine != null) {
       store.scope(result.jobId(), winner.candidateId()).export(winner.engine(), engine);
       out.println("Engine: " + engine);
-      JudgingSetup setup =
-          new JudgingSetup(
-              options.calibrationData(),
-              options.loadTestData(),
-              options.dataSet(),
-              options.holdOutPath(),
-              options.validatorCommands(),
-              options.metricCommands(),
-              options.validatorFolder(),
-              log);
-      Receipts.save(engine, state, result, RequestSources.of(job), setup, out);
-    } else if (winner != null) {
+      saveReceipt(engine, job, state, log, result, out);
+    } else if (winner != null && options.exportTriton() == null) {
       out.println("The engine was not saved. Add --saveEngine=FILE to keep it.");
     }
     Path export = options.exportResult();
@@ -151,6 +152,28 @@ final class ResultExport {
       SafeFiles.writeAtomically(export, stream -> stream.write(result.toJson()));
       out.println("Result: " + export);
     }
+  }
+
+  private static void saveReceipt(
+      Path engine,
+      Invocation job,
+      JobState state,
+      List<JobEvent> log,
+      JobResult result,
+      PrintStream out)
+      throws IOException {
+    TuneOptions options = job.options();
+    JudgingSetup setup =
+        new JudgingSetup(
+            options.calibrationData(),
+            options.loadTestData(),
+            options.dataSet(),
+            options.holdOutPath(),
+            options.validatorCommands(),
+            options.metricCommands(),
+            options.validatorFolder(),
+            log);
+    Receipts.save(engine, state, result, RequestSources.of(job), setup, out);
   }
 
   private static void saveOnnx(

@@ -3,6 +3,7 @@ package dev.routetuner.ops.cli.tune;
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.client.export.OutputPaths;
+import dev.routetuner.client.triton.TritonExport;
 import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.ops.check.Receipts;
 import dev.routetuner.ops.cli.options.ClusterChoice;
@@ -14,6 +15,7 @@ import dev.routetuner.ops.command.Terminal;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 
 /** Decides what a {@code tune} line asks for. */
 public final class TuneCommand {
@@ -62,6 +64,7 @@ public final class TuneCommand {
             .add(FlagNames.EXPORT_REPORT, options.exportReport())
             .add(FlagNames.TIMING_CACHE_FILE, options.timingCacheFile());
     outputs.check(RequestFiles.read(options));
+    Optional.ofNullable(options.exportTriton()).ifPresent(TritonExport::check);
     options
         .profileFiles()
         .forEach(
