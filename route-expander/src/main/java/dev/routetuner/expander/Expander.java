@@ -1,5 +1,7 @@
 package dev.routetuner.expander;
 
+import dev.routetuner.expander.admission.Tiling;
+
 import dev.routetuner.core.data.Artifact;
 import dev.routetuner.core.data.Tensor;
 import dev.routetuner.core.job.JobState;
@@ -34,6 +36,11 @@ public final class Expander {
   public static Tensor generateAgain(Tensor like, long seed, ArtifactStore store)
       throws IOException {
     return GeneratedInputs.again(like, seed, store);
+  }
+
+  /** Stores the input that a job cuts or repeats from {@code source} in the place of {@code like}. */
+  public static Tensor tileAgain(Tensor like, Tensor source, ArtifactStore store) throws IOException {
+    return Tiling.to(like.shape(), source, store);
   }
 
   /** A saved engine's workload on a new data set, of which every sample is held out. */

@@ -25,7 +25,7 @@ final class BatchChoice {
   static final int MAX_BATCH = 65_536;
   static final long MAX_ROWS = 1_000_000;
   private static final Batches AS_THEY_ARE = new Batches(null, Set.of());
-  private static final Pattern BATCH_NAME = Pattern.compile("(?i).*batch.*|b|bs");
+  static final Pattern BATCH_NAME = Pattern.compile("(?i).*batch.*|b|bs");
 
   private BatchChoice() {}
 

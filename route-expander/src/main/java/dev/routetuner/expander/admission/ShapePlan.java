@@ -173,7 +173,7 @@ record ShapePlan(
         .toList();
   }
 
-  private static List<Long> combine(List<Long> a, List<Long> b, BinaryOperator<Long> pick) {
+  static List<Long> combine(List<Long> a, List<Long> b, BinaryOperator<Long> pick) {
     return IntStream.range(0, a.size()).mapToObj(i -> pick.apply(a.get(i), b.get(i))).toList();
   }
 
@@ -182,7 +182,7 @@ record ShapePlan(
         .allMatch(range -> range.covers(shapes.getOrDefault(range.input(), range.opt())));
   }
 
-  private void requireCovered(String subject, Map<String, List<Long>> shapes) {
+  void requireCovered(String subject, Map<String, List<Long>> shapes) {
     if (!profiles.isEmpty()
         && profiles.stream().noneMatch(profile -> covers(profile.ranges(), shapes))) {
       throw new BadRequestException(

@@ -1,5 +1,8 @@
 package dev.routetuner.expander.admission;
 
+import dev.routetuner.core.request.Serving;
+import java.util.stream.Stream;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.core.data.Artifact;
@@ -89,11 +92,14 @@ public final class WorkloadResolver {
   }
 
   private Resolution resolve() throws IOException {
-    GivenShapes given = GivenShapes.of(model, spec.shapes());
+    Serving serving = spec.serving();
+    ServedShapes served = serving == null ? null : ServedShapes.of(spec, serving, model);
+    GivenShapes given = served == null ? GivenShapes.of(model, spec.shapes()) : served.given();
     checkFiles();
     DataSet dataSet = spec.dataSet();
     DataSetPlan data = dataSet == null ? null : DataSetPlan.of(spec, dataSet, model, given, store);
     ShapePlan plan = data == null ? ShapePlan.of(model, given, spec.pairs()) : data.shapes();
+    ServedRange range = served == null ? null : new ServedRange(spec, model, served, plan);
     List<Pair> pairs = new ArrayList<>(spec.pairs());
     List<Map<String, List<Long>>> shapes = new ArrayList<>(plan.pairs());
     boolean computed =
@@ -137,14 +143,32 @@ public final class WorkloadResolver {
             spec.buildTimeOutSeconds(),
             List.copyOf(calibration),
             spec.keepOnnx(),
-            data == null ? null : data.storeParts(spec.seed(), store));
+            data == null ? null : data.storeParts(spec.seed(), store),
+            null);
+    String timedInput = timed.source() + ": " + Messages.shapes(plan.timed());
+    List<String> aboutServing = List.of();
+    if (range != null) {
+      ServingResolver resolver = new ServingResolver(spec, model, range, realInputs(timed, data), store);
+      workload = resolver.complete(workload);
+      timedInput = resolver.describe();
+      aboutServing = resolver.warnings();
+    }
     return new Resolution(
         workload,
         model.outputs(),
-        oracle(pairs, data == null ? List.of() : data.judged()),
-        timed.source() + ": " + Messages.shapes(plan.timed()),
-        warnings(workload, data, wanted),
+        oracle(workload.pairs(), data == null ? List.of() : data.judged()),
+        timedInput,
+        Stream.concat(warnings(workload, data, wanted).stream(), aboutServing.stream()).toList(),
         precisionNodes());
+  }
+
+  /** The user's inputs, the timed ones first. None is held out. */
+  private List<Tensor> realInputs(TimedInputs timed, @Nullable DataSetPlan data) {
+    Stream<Sample> samples = data == null ? Stream.empty() : data.split().search().stream().limit(1);
+    return Stream.concat(
+            Stream.concat(Stream.of(timed.given()), spec.pairs().stream()).map(Pair::inputs), samples.map(Sample::inputs))
+        .flatMap(List::stream)
+        .toList();
   }
 
   private TimedInputs timedInputs(ShapePlan plan, @Nullable DataSetPlan data) throws IOException {

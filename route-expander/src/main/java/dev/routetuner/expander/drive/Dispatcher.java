@@ -1,5 +1,7 @@
 package dev.routetuner.expander.drive;
 
+import dev.routetuner.core.request.Workload;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.core.job.Fact;
@@ -134,7 +136,7 @@ final class Dispatcher {
         });
     outstanding
         .keySet()
-        .removeIf(workId -> !state.isOpen(workId) || (state.buildsOver() && isBuild(workId)));
+        .removeIf(workId -> !state.isOpen(workId) || (state.buildsOver() && isRouteBuild(workId)));
     // A validator without the metric would fail every engine that it got.
     boolean judgeable = members.missingMetric(state.workload().accuracy()) == null;
     for (String workId : wanted()) {
@@ -204,6 +206,9 @@ final class Dispatcher {
     List<String> wanted = new ArrayList<>(trials.openBatches().keySet());
     Trial first = trials.first();
     boolean streams = state.rules().streams(requireNonNull(state.spec()));
+    if (state.mayReprofile()) {
+      trials.unbuilt().stream().filter(Trial::reprofiled).forEach(trial -> wanted.add(trial.id()));
+    }
     if (first == null || state.buildsOver()) {
       return wanted;
     }
@@ -240,11 +245,16 @@ final class Dispatcher {
     return state.trials().get(workId) != null;
   }
 
+  private boolean isRouteBuild(String workId) {
+    Trial trial = state.trials().get(workId);
+    return trial != null && !trial.reprofiled();
+  }
+
   private void emit(String workId, long now) {
-    outbox.emit(
-        poolId(),
-        new WorkItem(
-            state.jobId(), workId, state.workload(), new TaskWriter(state).of(workId, now)));
+    EvaluationId evaluation = EvaluationId.parse(workId);
+    Trial trial = state.trials().get(evaluation == null ? workId : evaluation.candidateId());
+    Workload workload = trial == null ? state.workload() : state.workloadOf(trial);
+    outbox.emit(poolId(), new WorkItem(state.jobId(), workId, workload, new TaskWriter(state).of(workId, now)));
   }
 
   private String poolId() {

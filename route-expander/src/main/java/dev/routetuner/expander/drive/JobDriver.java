@@ -1,5 +1,8 @@
 package dev.routetuner.expander.drive;
 
+import dev.routetuner.expander.serving.ServingSearch;
+import dev.routetuner.expander.serving.RouteTrials;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.core.error.BadRequestException;
@@ -159,7 +162,7 @@ public final class JobDriver {
       return consult(pool, now);
     }
     // A search that has no more to do than judge its finalists has not run out of time.
-    if (trials.anyRunning() && !state.deadlineReached() && Schedule.secondsLeft(state, now) <= 0) {
+    if (routeTrials(state).anyRunning() && !state.deadlineReached() && Schedule.secondsLeft(state, now) <= 0) {
       return List.of(new Fact.DeadlineReached());
     }
     if (batchIsDue(pool, now)) {
@@ -172,7 +175,7 @@ public final class JobDriver {
       return consult(pool, now);
     }
     boolean drained =
-        state.buildsOver() && trials.untimed().isEmpty() && trials.openBatches().isEmpty();
+        state.buildsOver() && trials.untimed().isEmpty() && trials.openBatches().isEmpty() && !reprofiling();
     return drained && !dispatcher.evaluating() ? endSearch(now) : List.of();
   }
 
@@ -185,7 +188,7 @@ public final class JobDriver {
     if (freeSlots == quietAtFreeSlots) {
       return List.of();
     }
-    List<Action> actions = strategy().next(trials, freeSlots);
+    List<Action> actions = strategy().next(routeTrials(state), freeSlots);
     List<Fact> facts;
     if (actions.isEmpty()) {
       facts = trials.anyRunning() ? List.of() : endSearch(now);
@@ -249,25 +252,50 @@ public final class JobDriver {
   private Fact batch(Stream<Trial> engines, long now) {
     batchOpenedAt = now;
     return new Fact.MeasurePlanned(
-        "m" + state.trials().batchesPlanned(),
-        engines.limit(LARGEST_BATCH).map(Trial::id).toList());
+        Planner.nextBatch(state),
+        engines.limit(LARGEST_BATCH).map(Trial::id).toList(), List.of(), false);
   }
 
   /**
    * With a data set, each finalist must first pass the search part, or give its place to another.
    */
   private List<Fact> endSearch(long now) {
-    List<Trial> finalists = strategy().finalists(state.trials());
-    if (state.workload().data() != null) {
-      dispatcher.evaluate(Unjudged.among(state.trials(), finalists), now);
+    List<Trial> picked = strategy().finalists(routeTrials(state));
+    if (awaitsSearchPart(picked, now)) {
+      return List.of();
     }
-    if (dispatcher.evaluating()) {
+    ServingSearch.Step step =
+        ServingSearch.next(
+            requireNonNull(state.spec()), state.workload(), state.trials(), picked, Schedule.allowsProfiles(state, now));
+    if (!step.builds().isEmpty()) {
+      return List.of(Planner.profiles(state, step.builds()));
+    }
+    if (!step.timings().isEmpty()) {
+      return List.of(Planner.loads(state, step.timings()));
+    }
+    if (awaitsSearchPart(step.finalists(), now)) {
       return List.of();
     }
     return List.of(
-        finalists.isEmpty()
+        step.finalists().isEmpty()
             ? new Fact.Finished(null)
-            : new Fact.FinalPlanned(finalists.stream().map(Trial::id).toList()));
+            : new Fact.FinalPlanned(step.finalists().stream().map(Trial::id).toList(), step.loads()));
+  }
+
+  private boolean awaitsSearchPart(List<Trial> finalists, long now) {
+    if (state.workload().data() != null) {
+      dispatcher.evaluate(Unjudged.among(state.trials(), finalists), now);
+    }
+    return dispatcher.evaluating();
+  }
+
+  /** The trials that the strategy sees. */
+  static Trials routeTrials(JobState state) {
+    return state.workload().serving() == null ? state.trials() : new RouteTrials(state.trials());
+  }
+
+  private boolean reprofiling() {
+    return state.mayReprofile() && state.trials().unbuilt().stream().anyMatch(Trial::reprofiled);
   }
 
   private @Nullable String missingService(Pool pool) {
@@ -275,7 +303,7 @@ public final class JobDriver {
       return "a builder on " + pool.describe();
     }
     boolean needsVerdicts =
-        state.workload().data() == null ? !state.buildsOver() : !state.isOpen(WorkItem.FINAL);
+        state.workload().data() == null ? !state.buildsOver() || reprofiling() : !state.isOpen(WorkItem.FINAL);
     if (needsVerdicts && members.slots(null) == 0) {
       return "a validator";
     }

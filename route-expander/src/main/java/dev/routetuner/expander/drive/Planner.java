@@ -1,5 +1,8 @@
 package dev.routetuner.expander.drive;
 
+import dev.routetuner.expander.serving.ServingSearch;
+import dev.routetuner.core.trial.UnderLoad;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.core.data.Artifact;
@@ -15,7 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the routes that a strategy proposes into the plan of a job's next phase. */
+/** Turns what a search proposes into the facts that plan it. */
 final class Planner {
 
   /** The characters of routes in one chunk of a plan. */
@@ -50,13 +53,38 @@ final class Planner {
     int madeUp =
         state.phasesCut() == 0
             ? 0
-            : Math.max(0, state.phasesCut() - strategy.phasesShort(state.trials(), planned));
+            : Math.max(0, state.phasesCut() - strategy.phasesShort(JobDriver.routeTrials(state), planned));
     return chunks(
         phase,
         candidates,
         actions.size() > room,
         madeUp,
-        Math.max(0, strategy.routesAhead(state.trials()) - candidates.size()));
+        Math.max(0, strategy.routesAhead(JobDriver.routeTrials(state)) - candidates.size()));
+  }
+
+  /** A phase that builds routes again. They get no row in the cache file, which cannot name profiles. */
+  static Fact profiles(JobState state, List<ServingSearch.Build> builds) {
+    List<Candidate> candidates = new ArrayList<>();
+    for (ServingSearch.Build build : builds) {
+      Candidate twin = build.twin().candidate();
+      candidates.add(new Candidate(idOf(twin.id() + build.profiles()), null, twin.route(), twin.changes(), build.profiles()));
+    }
+    return new Fact.Planned(state.phasesPlanned(), candidates, true, false, 0, 0);
+  }
+
+  /** A batch of those timings that are of the first one's kind. */
+  static Fact loads(JobState state, List<UnderLoad> timings) {
+    boolean confirms = timings.get(0).confirms();
+    List<UnderLoad> batch = timings.stream().filter(each -> each.confirms() == confirms).toList();
+    return new Fact.MeasurePlanned(
+        nextBatch(state),
+        batch.stream().map(each -> each.trial().id()).toList(),
+        batch.stream().map(UnderLoad::load).toList(),
+        confirms);
+  }
+
+  static String nextBatch(JobState state) {
+    return "m" + state.trials().batchesPlanned();
   }
 
   private static Candidate candidate(
@@ -68,7 +96,11 @@ final class Planner {
             String.valueOf(state.phasesPlanned()),
             String.valueOf(iter),
             route);
-    return new Candidate("c" + Artifact.digestOf(name).substring(0, 15), iter, route, changes);
+    return new Candidate(idOf(name), iter, route, changes, List.of());
+  }
+
+  private static String idOf(String name) {
+    return "c" + Artifact.digestOf(name).substring(0, 15);
   }
 
   private static List<Fact> chunks(

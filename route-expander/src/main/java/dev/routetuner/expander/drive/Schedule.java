@@ -1,5 +1,9 @@
 package dev.routetuner.expander.drive;
 
+import dev.routetuner.core.request.Serving;
+import dev.routetuner.core.request.ServingPlan;
+import dev.routetuner.core.trial.Trial;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -30,6 +34,11 @@ final class Schedule {
   /** About how many builds with a timing cache cost as much as the first. */
   private static final double CACHED_PER_COLD = 8;
 
+  /** About what a further profile adds to a build, and what a search of streams and batch takes. */
+  private static final double PROFILE_SECONDS = 20;
+
+  private static final double LOAD_SECONDS = 45;
+
   private Schedule() {}
 
   /** The time until no more builds start; infinite without a limit. */
@@ -41,9 +50,28 @@ final class Schedule {
     }
     double reserve =
         search.automatic()
-            ? Math.min(FINAL_SECONDS, limit / 5.0) + Math.min(judging(state), limit / 3.0)
+            ? Math.min(FINAL_SECONDS, limit / 5.0) + Math.min(judging(state) + serving(state), limit / 3.0)
             : 0;
     return limit - reserve - state.elapsedMs(now) / 1000.0;
+  }
+
+  /** Whether a build with other profiles may start. The first always may, since it gains the most. */
+  static boolean allowsProfiles(JobState state, long now) {
+    Integer limit = requireNonNull(state.spec()).search().timeOutSeconds();
+    return limit == null
+        || state.elapsedMs(now) / 1000.0 < limit - FINAL_SECONDS - PROFILE_SECONDS
+        || state.trials().all().stream().noneMatch(Trial::reprofiled);
+  }
+
+  /** How long the searches of profiles and loads will take. */
+  private static double serving(JobState state) {
+    ServingPlan plan = state.workload().serving();
+    Serving serving = requireNonNull(state.spec()).serving();
+    if (plan == null || serving == null) {
+      return 0;
+    }
+    int profiles = plan.searchesProfiles() ? Math.min(serving.maxProfiles(), plan.mix().size()) : 0;
+    return profiles * PROFILE_SECONDS + (serving.byThroughput() ? LOAD_SECONDS : 0);
   }
 
   /** What an automatic search's limit leaves for the final; null if there is no such limit. */

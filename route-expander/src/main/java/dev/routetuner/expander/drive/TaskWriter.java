@@ -1,5 +1,12 @@
 package dev.routetuner.expander.drive;
 
+import dev.routetuner.core.request.Load;
+import dev.routetuner.core.request.Serving;
+import dev.routetuner.core.request.ServingPlan;
+import dev.routetuner.core.request.TimedShape;
+import dev.routetuner.core.request.JobSpec;
+import dev.routetuner.core.trial.UnderLoad;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.core.job.JobState;
@@ -22,6 +29,12 @@ final class TaskWriter {
   /** An engine this much slower than another, as at a higher precision, drifts differently. */
   private static final double UNLIKE = 1.2;
 
+  /** The bounds on one timing in the search of loads, which has many and needs a steady loop. */
+  private static final double LEAST_LOAD_SECONDS = 0.25;
+
+  private static final double MOST_LOAD_SECONDS = 1;
+  private static final int ITERATIONS_OF_A_STREAM = 10;
+
   private final JobState state;
 
   TaskWriter(JobState state) {
@@ -35,7 +48,7 @@ final class TaskWriter {
     EvaluationId evaluation = EvaluationId.parse(workId);
     if (evaluation != null) {
       return new Task.Evaluate(
-          engine(requireNonNull(state.trials().get(evaluation.candidateId()))),
+          engine(requireNonNull(state.trials().get(evaluation.candidateId())), null),
           evaluation.part(),
           evaluation.part() == Part.HELD_OUT ? requireNonNull(state.finalists()).size() : 1);
     }
@@ -44,7 +57,7 @@ final class TaskWriter {
       boolean compared = finalists.stream().limit(1).anyMatch(Trial::baseline);
       double minGain = requireNonNull(state.spec()).search().minGain();
       return new Task.RunFinal(
-          engines(finalists),
+          finalists.stream().map(each -> engine(each, state.loadOf(each))).toList(),
           timing(),
           compared ? minGain : null,
           Schedule.secondsForFinal(state, now));
@@ -53,12 +66,18 @@ final class TaskWriter {
     if (trial != null) {
       return new Task.Build(trial.candidate().changes());
     }
+    List<UnderLoad> loads = state.trials().loadsOf(workId);
+    if (!loads.isEmpty()) {
+      return new Task.Measure(
+          loads.stream().map(each -> engine(each.trial(), each.load())).toList(), timing(loads), null, null, List.of());
+    }
     Trial best = state.trials().contenders().stream().findFirst().orElse(null);
     List<Trial> batch = requireNonNull(state.trials().openBatches().get(workId));
     return new Task.Measure(
-        engines(batch),
+        batch.stream().map(this::inSearch).toList(),
         timing(),
-        best == null ? null : best.ms(),
+        // One inference says nothing of a mix's time, or of the throughput.
+        best == null || state.workload().serving() != null ? null : best.ms(),
         best == null ? null : referenceEngine(best),
         batch.stream().filter(this::guidesKnobs).map(Trial::id).toList());
   }
@@ -69,6 +88,7 @@ final class TaskWriter {
         && !state.deadlineReached()
         && onTensorRt()
         && trial.valid()
+        && !trial.reprofiled()
         && trial.latency() == null
         && trial.changes().equals(trial.changes().precision());
   }
@@ -90,12 +110,15 @@ final class TaskWriter {
             .filter(each -> each.baseline() && each.ms() < UNLIKE * best.ms())
             .findFirst()
             .orElse(best);
-    return new Task.ReferenceEngine(engine(engine), engine.ms());
+    return new Task.ReferenceEngine(inSearch(engine), engine.ms());
   }
 
   /** If the first engine could not be captured into a CUDA graph, none is timed with one. */
   private Timing timing() {
-    Timing asked = requireNonNull(state.spec()).timing();
+    JobSpec spec = requireNonNull(state.spec());
+    Timing asked = spec.timing();
+    ServingPlan plan = state.workload().serving();
+    boolean anyGraph = plan == null || plan.mix().stream().anyMatch(TimedShape::cudaGraph);
     Latency first = requireNonNull(state.trials().first()).latency();
     return new Timing(
         asked.warmUpMs(),
@@ -103,16 +126,29 @@ final class TaskWriter {
             ? Math.min(HURRIED_SECONDS, asked.durationSeconds())
             : asked.durationSeconds(),
         asked.iterations(),
-        asked.cudaGraph() && (first == null || first.cudaGraph()),
-        asked.includeTransfers(),
+        asked.cudaGraph() && anyGraph && (first == null || first.cudaGraph()),
+        asked.includeTransfers() || spec.byThroughput(),
         asked.rankBy());
   }
 
-  private static List<Task.EngineRef> engines(List<Trial> trials) {
-    return trials.stream().map(TaskWriter::engine).toList();
+  private Timing timing(List<UnderLoad> loads) {
+    Timing usual = timing();
+    int streams = loads.stream().mapToInt(each -> each.load().streams()).max().orElseThrow();
+    return new Timing(
+        usual.warmUpMs(),
+        Math.max(LEAST_LOAD_SECONDS, Math.min(MOST_LOAD_SECONDS, usual.durationSeconds())),
+        Math.max(usual.iterations(), loads.get(0).confirms() ? Serving.CONFIRMING_INFERENCES : ITERATIONS_OF_A_STREAM * streams),
+        usual.cudaGraph(),
+        usual.includeTransfers(),
+        usual.rankBy());
   }
 
-  private static Task.EngineRef engine(Trial trial) {
-    return new Task.EngineRef(trial.id(), trial.engine());
+  private Task.EngineRef inSearch(Trial trial) {
+    Serving serving = requireNonNull(state.spec()).serving();
+    return engine(trial, serving == null ? null : serving.searchLoad());
+  }
+
+  private static Task.EngineRef engine(Trial trial, @Nullable Load load) {
+    return new Task.EngineRef(trial.id(), trial.engine(), load);
   }
 }

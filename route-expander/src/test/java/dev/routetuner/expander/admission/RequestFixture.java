@@ -1,5 +1,7 @@
 package dev.routetuner.expander.admission;
 
+import dev.routetuner.core.request.Serving;
+
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import ai.onnx.proto.OnnxMl.GraphProto;
@@ -42,6 +44,8 @@ final class RequestFixture {
   String expression = "";
   List<List<Tensor>> calibration = List.of();
   DataSet dataSet;
+  Serving serving;
+  String backend = PoolChoice.ONNXRUNTIME;
 
   /** Starts with the MLP of a dynamic batch. */
   RequestFixture(Path dir) throws IOException {
@@ -65,7 +69,7 @@ final class RequestFixture {
     return WorkloadResolver.resolve(
         new JobSpec(
             ModelFiles.store(onnx, store),
-            new PoolChoice(PoolChoice.ONNXRUNTIME, null, null),
+            new PoolChoice(backend, null, null),
             new Search("fast", expression, null, 0.01, true),
             new Shapes(timed, profiles),
             pairs,
@@ -78,7 +82,7 @@ final class RequestFixture {
             calibration,
             false,
             List.of(),
-            dataSet),
+            dataSet, serving),
         store);
   }
 

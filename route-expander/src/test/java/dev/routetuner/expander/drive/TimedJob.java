@@ -1,5 +1,11 @@
 package dev.routetuner.expander.drive;
 
+import dev.routetuner.core.request.Profile;
+import dev.routetuner.core.request.Timing;
+import dev.routetuner.core.trial.Engine;
+import dev.routetuner.core.trial.Latency;
+import dev.routetuner.core.trial.TimingOutcome;
+
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -74,6 +80,9 @@ final class TimedJob implements Outbox {
   /** The precision classes and options that bear on the model, as admission gives them. */
   Map<String, String> nodes =
       Map.of("matmul", "0-143", "pointwise", "144-199", "attention", "none");
+
+  /** What a job that says how it is served runs on. */
+  ServedModel served;
 
   double noise = 0.01;
   double coldSeconds = 150;
@@ -186,6 +195,9 @@ final class TimedJob implements Outbox {
   private Resolution resolve(JobSpec spec) {
     Workload workload =
         TestJobs.workload(Rules.LATEST.implicitLimit().impose(spec)).withPairs(List.of());
+    if (served != null) {
+      workload = served.complete(workload);
+    }
     return new Resolution(
         spec.dataSet() == null ? workload : workload.withData(TestJobs.PARTS),
         List.of(),
@@ -254,7 +266,8 @@ final class TimedJob implements Outbox {
 
   private boolean isStopped(WorkItem work) {
     return work.task() instanceof Task.Build
-        && (!state.isOpen(work.workId()) || state.buildsOver());
+        && (!state.isOpen(work.workId()) || state.stage() == JobStatus.Stage.FINAL
+ || (state.buildsOver() && Results.status(state, null).stopped().contains(work.workId())));
   }
 
   private static String cache(Route route) {
@@ -286,6 +299,7 @@ final class TimedJob implements Outbox {
     String id = work.workId();
     if (work.task() instanceof Task.Build build) {
       Route route = build.changedKnobs();
+      List<Profile> profiles = work.workload().profiles();
       if (crashes.test(route)) {
         return new Fact.Judged(id, TestJobs.CRASH, null);
       }
@@ -297,10 +311,11 @@ final class TimedJob implements Outbox {
               ms.apply(route)
                   * (build.changes().contains(QUICK) ? quickSlowdown : 1)
                   * (1 + 0.002 * random.nextGaussian()));
+      Engine built = TestJobs.built(engine).engine();
       return new Fact.Judged(
           id,
-          new Built(TestJobs.built(engine).engine(), List.of(), secondsTaken.get(id)),
-          verdict(route, Part.SCREEN));
+          new Built(served == null ? built : served.engine(built), List.of(), secondsTaken.get(id)),
+          served != null && served.miscompiles.test(profiles) ? TestJobs.INACCURATE : verdict(route, Part.SCREEN));
     }
     if (work.task() instanceof Task.Evaluate run) {
       Route route = state.trials().get(run.entrant().candidateId()).changes();
@@ -317,9 +332,9 @@ final class TimedJob implements Outbox {
                   each ->
                       new Fact.Measurement(
                           each.candidateId(),
-                          TestJobs.latency(load(each)),
+                          time(each, measure.timing()),
                           1,
-                          measure.profiled().contains(each.candidateId()) ? timeShares : Map.of()))
+                          measure.profiled().contains(each.candidateId()) ? timeShares : Map.of(), each.load()))
               .toList());
     }
     if (work.task() instanceof Task.RunFinal last) {
@@ -327,9 +342,7 @@ final class TimedJob implements Outbox {
           last.entrants().stream()
               .map(
                   each ->
-                      TestJobs.loads(
-                          each.candidateId(),
-                          IntStream.range(0, 24).mapToDouble(round -> load(each)).toArray()))
+                      new Fact.FinalistTimes(each.candidateId(), IntStream.range(0, 24).mapToObj(round -> (Latency) time(each, last.timing())).toList(), null))
               .toList(),
           List.of());
     }
@@ -347,6 +360,12 @@ final class TimedJob implements Outbox {
             verdict.losses(),
             List.of(),
             new SampleVerdict(part, 20, 20, 0, 0.15, List.of(), false));
+  }
+
+  private TimingOutcome time(Task.EngineRef engine, Timing timing) {
+    return served == null
+        ? TestJobs.latency(load(engine))
+        : served.time(load(engine), state.workloadOf(state.trials().get(engine.candidateId())).profiles(), engine.load(), timing);
   }
 
   private double load(Task.EngineRef engine) {

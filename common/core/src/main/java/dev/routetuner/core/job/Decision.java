@@ -91,13 +91,16 @@ public record Decision(
 
   private static Decision withoutFinal(JobState state, List<FinalistResult> dropped) {
     Trials trials = state.trials();
+    // A job that ran to its end gives no engine that is not known to keep the bound.
+    Double bound = state.stage() == JobStatus.Stage.FINISHED ? state.latencyBoundMs() : null;
     Stream<Trial> left =
-        dropped.isEmpty() ? Stream.ofNullable(trials.best()) : trials.contenders().stream();
+        dropped.isEmpty() && bound == null ? Stream.ofNullable(trials.best()) : trials.contenders().stream();
     Trial best =
         (state.accepted() == null || state.workload().data() == null
                 ? left
                 : bestJudgedFirst(state))
             .filter(trial -> dropped.stream().noneMatch(each -> each.trial().equals(trial)))
+            .filter(trial -> bound == null || trial.loads().confirmed(bound) != null)
             .findFirst()
             .orElse(null);
     return new Decision(

@@ -69,8 +69,7 @@ public final class FinalRanking {
   }
 
   /**
-   * Goes from the simplest finalist to the least simple: by precision, then by the number of
-   * changes. One takes the lead only if it beats the leader so far, the default and every safer
+   * Goes from the simplest finalist to the least simple: by precision, then by the number of changes, then by that of its own profiles. One takes the lead only if it beats the leader so far, the default and every safer
    * precision. There must be a finalist.
    */
   FinalistResult winner() {
@@ -83,6 +82,7 @@ public final class FinalRanking {
                 Comparator.<FinalistResult, Precision>comparing(
                         each -> prefersSafer ? each.trial().changes().lossiest() : Precision.KEEP)
                     .thenComparingInt(each -> each.trial().changes().steps().size())
+                    .thenComparingInt(each -> each.trial().candidate().profiles().size())
                     .thenComparing(BY_TIME))
             .toList();
     FinalistResult leader = simplestFirst.get(0);

@@ -1,5 +1,9 @@
 package dev.routetuner.core.job;
 
+import static java.util.Objects.requireNonNull;
+import dev.routetuner.core.request.Serving;
+import dev.routetuner.core.request.ServingPlan;
+
 import dev.routetuner.core.job.FoldStage.Ended;
 import dev.routetuner.core.job.JobStatus.Stage;
 import dev.routetuner.core.request.JobSpec;
@@ -141,14 +145,26 @@ public final class JobState {
 
   /** The workload with which {@code trial} is built, which may have profiles of its own. */
   public Workload workloadOf(Trial trial) {
-    List<Profile> own = trial.candidate().profiles();
-    return own.isEmpty() ? workload() : workload().withProfiles(own);
+    return search().orElseThrow().workloadOf(trial);
   }
 
   /** The load under which {@code trial} is to be served; null for one stream. */
   public @Nullable Load loadOf(Trial trial) {
     Confirming confirming = current.confirming();
-    return confirming == null ? null : confirming.loads.get(trial.id());
+    if (confirming != null && confirming.loads.containsKey(trial.id())) {
+      return confirming.loads.get(trial.id());
+    }
+    Serving serving = requireNonNull(spec()).serving();
+    Double bound = latencyBoundMs();
+    Load confirmed = bound == null ? null : trial.loads().confirmed(bound);
+    return confirmed != null || serving == null ? confirmed : serving.searchLoad();
+  }
+
+  /** The request's bound on the p99 under load; null without one. */
+  public @Nullable Double latencyBoundMs() {
+    JobSpec spec = spec();
+    Serving serving = spec == null ? null : spec.serving();
+    return serving == null ? null : serving.maxComputeLatencyMs();
   }
 
   /** The implicit limits that the default route has set, and no other route has taken back. */
@@ -244,10 +260,16 @@ public final class JobState {
     return current.isOpen(workId);
   }
 
-  /** Whether no more engines are wanted. A deadline does not stop the first candidate. */
+  /** Whether no more routes are wanted. A deadline does not stop the first candidate. */
   public boolean buildsOver() {
     Trial first = trials().first();
     return finalists() != null || (deadlineReached() && first != null && first.settled());
+  }
+
+  /** Whether the best route may yet be built with other profiles, as it may after the deadline. */
+  public boolean mayReprofile() {
+    return finalists() == null
+        && search().map(search -> search.workload.serving()).filter(ServingPlan::searchesProfiles).isPresent();
   }
 
   /** Whether the job ended with work undone that resuming it would do. */
@@ -259,7 +281,7 @@ public final class JobState {
     if (current instanceof Ended ended) {
       return ended.how();
     }
-    if (buildsOver()) {
+    if (buildsOver() && !mayReprofile()) {
       return Stage.FINAL;
     }
     return accepted() == null || waiting != null ? Stage.WAITING : Stage.SEARCHING;

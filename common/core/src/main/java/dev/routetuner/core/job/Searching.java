@@ -1,5 +1,9 @@
 package dev.routetuner.core.job;
 
+import dev.routetuner.core.request.Serving;
+import dev.routetuner.core.trial.UnderLoad;
+import dev.routetuner.core.trial.Latency;
+
 import static java.util.Objects.requireNonNullElse;
 
 import dev.routetuner.core.request.ImplicitLimit;
@@ -117,9 +121,14 @@ final class Searching implements FoldStage {
       return judge(judged.candidateId(), judged.outcome(), judged.verdict());
     }
     if (fact instanceof Fact.MeasurePlanned batch) {
-      return trials.planBatch(batch.workId(), batch.candidateIds());
+      return batch.loads().isEmpty()
+          ? trials.planBatch(batch.workId(), batch.candidateIds())
+          : trials.planLoads(batch.workId(), batch.candidateIds(), batch.loads(), batch.confirms());
     }
     if (fact instanceof Fact.Measured measured) {
+      if (trials.closeLoads(measured.workId(), asked -> answerTo(asked, measured))) {
+        return true;
+      }
       Map<String, TimingOutcome> outcomes = new LinkedHashMap<>();
       measured
           .measurements()
@@ -146,6 +155,7 @@ final class Searching implements FoldStage {
               abandoned.stopped() ? FailureKind.STOPPED : FailureKind.ABANDONED,
               abandoned.reason());
       return judge(abandoned.workId(), failure, null)
+          || trials.closeLoads(abandoned.workId(), unused -> failure)
           || trials.closeBatch(abandoned.workId(), Map.of(), failure);
     }
     if (fact instanceof Fact.DeadlineReached && !deadlineReached) {
@@ -155,13 +165,28 @@ final class Searching implements FoldStage {
     return false;
   }
 
+  /** A timing without a throughput was made under no load, whatever its answer says. */
+  private static TimingOutcome answerTo(UnderLoad asked, Fact.Measured measured) {
+    return measured.measurements().stream()
+        .filter(each -> each.candidateId().equals(asked.trial().id()) && asked.load().equals(each.load()))
+        .map(Fact.Measurement::outcome)
+        .filter(outcome -> !(outcome instanceof Latency latency && latency.throughput() == null))
+        .findFirst()
+        .orElse(NOT_IN_ANSWER);
+  }
+
+  /** The workload with which {@code trial} is built. */
+  Workload workloadOf(Trial trial) {
+    return trial.reprofiled() ? workload.withProfiles(trial.candidate().profiles()) : workload;
+  }
+
   private boolean judge(String workId, BuildOutcome outcome, @Nullable Verdict verdict) {
     Trial evaluated = awaitingSearchPart(workId);
     if (evaluated != null) {
       evaluate(evaluated, Part.SEARCH, outcome, verdict);
       return true;
     }
-    return trials.isOpen(workId) && judgeBuild(workId, capped(outcome), verdict);
+    return trials.isOpen(workId) && judgeBuild(workId, capped(trials.get(workId), outcome), verdict);
   }
 
   /** Validators get the widest of the implicit limits, and each output's own is applied here. */
@@ -184,13 +209,13 @@ final class Searching implements FoldStage {
         workload.withAccuracy(ImplicitLimit.limit(workload.accuracy(), outputLimits.widest()));
   }
 
-  private BuildOutcome capped(BuildOutcome outcome) {
+  private BuildOutcome capped(@Nullable Trial trial, BuildOutcome outcome) {
     Long cap = spec.search().maxDeviceMemoryBytes();
-    if (cap == null || !(outcome instanceof Built built)) {
+    if (cap == null || trial == null || !(outcome instanceof Built built)) {
       return outcome;
     }
-    long needed =
-        built.engine().file().size() + requireNonNullElse(built.engine().deviceMemoryBytes(), 0L);
+    Serving serving = spec.serving();
+    long needed = built.engine().servedBytes(workloadOf(trial), serving == null ? 1 : serving.leastStreams());
     return needed <= cap
         ? outcome
         : new Failure(

@@ -159,6 +159,11 @@ public record JobSpec(
         otherServing);
   }
 
+  /** Whether engines are ranked by their throughput. */
+  public boolean byThroughput() {
+    return serving != null && serving.byThroughput();
+  }
+
   /** Whether the search itself chooses precisions, which takes a limit that the user gave. */
   public boolean searchesPrecision() {
     return search.coversEveryKnob()

@@ -1,5 +1,8 @@
 package dev.routetuner.core.request;
 
+import static java.util.Objects.requireNonNullElse;
+import dev.routetuner.core.error.BadRequestException;
+
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +29,9 @@ public record Serving(
   /** How many fresh inferences confirm {@code maxComputeLatencyMs}. */
   public static final int CONFIRMING_INFERENCES = 2_000;
 
+  /** The fewest streams on which one inference's transfers overlap another's work. */
+  private static final int OVERLAPPING_STREAMS = 2;
+
   /**
    * A shape that stands for some of a service's requests. Each map has every dynamic input.
    *
@@ -40,5 +46,49 @@ public record Serving(
 
   public boolean byThroughput() {
     return objective.equals(THROUGHPUT);
+  }
+
+  /** The load under which the search compares routes; null for one stream. */
+  public @Nullable Load searchLoad() {
+    int streams = requireNonNullElse(infStreams, byThroughput() ? OVERLAPPING_STREAMS : 1);
+    return streams == 1 && !byThroughput() && maxComputeLatencyMs == null
+        ? null
+        : new Load(streams, null, byThroughput());
+  }
+
+  /** The fewest streams with which an engine may be served. */
+  public int leastStreams() {
+    return requireNonNullElse(infStreams, 1);
+  }
+
+  /** Refuses what is wrong with any model. */
+  public void check() {
+    if (!List.of(LATENCY, THROUGHPUT).contains(objective)) {
+      throw new BadRequestException("The objective must be latency or throughput, not '%s'.".formatted(objective));
+    }
+    inRange("--maxProfiles", maxProfiles, MAX_SHAPES);
+    inRange("--infStreams", leastStreams(), MAX_STREAMS);
+    if (maxComputeLatencyMs != null && !isPositive(maxComputeLatencyMs)) {
+      throw new BadRequestException(
+          "--maxComputeLatency cannot be %s. Give milliseconds above 0.".formatted(maxComputeLatencyMs));
+    }
+    if (traffic.size() > MAX_SHAPES) {
+      throw new BadRequestException(
+          "The traffic has %d shapes, and the limit is %d. Let one stand for those near it."
+              .formatted(traffic.size(), MAX_SHAPES));
+    }
+    if (!traffic.stream().allMatch(shape -> isPositive(shape.weight()))) {
+      throw new BadRequestException("Each shape of the traffic needs a finite weight above 0.");
+    }
+  }
+
+  private static boolean isPositive(double value) {
+    return value > 0 && Double.isFinite(value);
+  }
+
+  private static void inRange(String flag, int value, int most) {
+    if (value < 1 || value > most) {
+      throw new BadRequestException("%s cannot be %d. Give a number from 1 to %d.".formatted(flag, value, most));
+    }
   }
 }

@@ -1,5 +1,13 @@
 package dev.routetuner.core.request;
 
+import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
+import java.util.Map;
+import java.util.LinkedHashMap;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.stream.Stream;
+
 import java.util.List;
 
 /**
@@ -17,5 +25,31 @@ public record ServingPlan(
     List<List<InputDimension>> dimensions,
     List<Integer> batches) {
   /** One dimension of one input. */
-  public record InputDimension(String input, int index) {}
+  public record InputDimension(String input, int index) {
+    public long in(Map<String, List<Long>> shapes) {
+      return requireNonNull(shapes.get(input)).get(index);
+    }
+  }
+
+  /** Whether the search may build an engine again with other profiles. */
+  public boolean searchesProfiles() {
+    return !dimensions.isEmpty();
+  }
+
+  /** The shape that probably takes the most of the mix's time. */
+  public TimedShape costliest() {
+    return Collections.max(mix, Comparator.comparingDouble(TimedShape::work));
+  }
+
+  /** {@code shapes} at another batch size, or with null as they are. */
+  public Map<String, List<Long>> atBatch(Map<String, List<Long>> shapes, @Nullable Integer batch) {
+    Map<String, List<Long>> resized = new LinkedHashMap<>(shapes);
+    if (batch != null) {
+      for (String input : batchedInputs) {
+        resized.computeIfPresent(
+            input, (name, shape) -> Stream.concat(Stream.of((long) batch), shape.stream().skip(1)).toList());
+      }
+    }
+    return resized;
+  }
 }

@@ -1,5 +1,7 @@
 package dev.routetuner.core.request;
 
+import dev.routetuner.core.data.Dims;
+
 import dev.routetuner.core.data.Tensor;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -25,5 +27,10 @@ public record TimedShape(
     Map<String, List<Long>> shapes = new LinkedHashMap<>();
     inputs.forEach(input -> shapes.put(input.name(), input.shape()));
     return shapes;
+  }
+
+  /** A guess at its share of the time, in no unit. */
+  public double work() {
+    return weight * inputs.stream().mapToDouble(input -> Dims.count(input.shape())).sum();
   }
 }

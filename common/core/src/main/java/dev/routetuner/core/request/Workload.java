@@ -1,5 +1,6 @@
 package dev.routetuner.core.request;
 
+
 import dev.routetuner.core.data.Tensor;
 import java.util.List;
 import java.util.stream.IntStream;

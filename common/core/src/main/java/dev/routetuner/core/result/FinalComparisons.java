@@ -1,5 +1,8 @@
 package dev.routetuner.core.result;
 
+import static java.util.Objects.requireNonNullElse;
+import java.util.List;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.core.job.Decision;
@@ -15,7 +18,10 @@ import java.util.Locale;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** What the final says of the winner's precision and of each of its changes. */
+/**
+ * What the final says of the winner's precision and of each of its changes. Routes are compared with
+ * the profiles that the job began with, so that a gain of other profiles is not taken for theirs.
+ */
 final class FinalComparisons {
   /** The most by which the search's and the final's speed-up differ on an undisturbed device. */
   private static final double AGREEING = 1.25;
@@ -35,7 +41,7 @@ final class FinalComparisons {
   /** Empty unless a final timed the winner, under rules that weigh it against simpler routes. */
   static Optional<FinalComparisons> of(JobState state, Decision decision) {
     return decision
-        .standingOf(decision.winner())
+        .standingOf(withFirstProfiles(state, decision.winner()))
         .filter(winner -> state.rules().prefersSimpler())
         .map(winner -> new FinalComparisons(state, decision, winner));
   }
@@ -47,6 +53,7 @@ final class FinalComparisons {
   JobResult.@Nullable PrecisionGain precisionGain() {
     FinalistResult lossy =
         ranking.finished().stream()
+            .filter(each -> !each.trial().reprofiled())
             .filter(each -> each.equals(winner) || winner.trial().changes().lowered().isEmpty())
             .filter(each -> !ranking.saferThan(each).isEmpty())
             .min(Comparator.comparingDouble(each -> requireNonNull(each.timeMs())))
@@ -55,7 +62,7 @@ final class FinalComparisons {
       return null;
     }
     return ranking.saferThan(lossy).stream()
-        .filter(safer -> ranking.lead(lossy, safer) != null)
+        .filter(safer -> !safer.trial().reprofiled() && ranking.lead(lossy, safer) != null)
         .min(
             Comparator.<FinalistResult, Boolean>comparing(safer -> ranking.beats(lossy, safer))
                 .thenComparingDouble(safer -> requireNonNull(ranking.lead(lossy, safer)).value()))
@@ -77,9 +84,10 @@ final class FinalComparisons {
   Optional<String> disturbedSearch() {
     Trial baseline = state.trials().baseline();
     Latency before = baseline == null ? null : baseline.latency();
-    Latency after = winner.trial().latency();
+    Latency after = requireNonNull(decision.winner()).latency();
     Double confirmed = decision.speedup();
-    if (before == null || after == null || confirmed == null) {
+    boolean sameLoad = winner.trial().loads().tried().size() <= 1;
+    if (before == null || after == null || confirmed == null || !sameLoad) {
       return Optional.empty();
     }
     double searched = before.ms() / after.ms();
@@ -96,10 +104,36 @@ final class FinalComparisons {
   /** The winner's lead over the engine of {@code route}, if the final timed that. */
   Optional<Speedup> leadOver(Route route) {
     return state.trials().all().stream()
+        .filter(trial -> !trial.reprofiled())
         .filter(trial -> trial.length() == route.size() && trial.changes().equals(route))
         .flatMap(trial -> decision.standingOf(trial.leader()).stream())
         .filter(ranking.finished()::contains)
         .findFirst()
         .map(other -> ranking.lead(winner, other));
+  }
+
+  /** What the winner's own profiles give over the same route without them. */
+  Optional<JobResult.Contribution> profileGain() {
+    return decision
+        .standingOf(decision.winner())
+        .filter(own -> own.trial().reprofiled())
+        .flatMap(
+            own ->
+                Optional.ofNullable(ranking.lead(own, winner))
+                    .map(lead -> new JobResult.Contribution(describe(own.trial()), lead.value(), true)));
+  }
+
+  private static String describe(Trial reprofiled) {
+    int count = reprofiled.candidate().profiles().size();
+    return count == 1 ? "a profile with another opt shape" : count + " profiles";
+  }
+
+  private static @Nullable Trial withFirstProfiles(JobState state, @Nullable Trial trial) {
+    return trial == null || !trial.reprofiled()
+        ? trial
+        : requireNonNullElse(state.finalists(), List.<Trial>of()).stream()
+            .filter(twin -> !twin.reprofiled() && twin.changes().equals(trial.changes()))
+            .findFirst()
+            .orElse(null);
   }
 }

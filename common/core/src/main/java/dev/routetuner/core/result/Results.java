@@ -1,5 +1,7 @@
 package dev.routetuner.core.result;
 
+import dev.routetuner.core.request.Serving;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -63,9 +65,17 @@ public final class Results {
         stopped(state));
   }
 
-  /** Only an automatic search stops builds, and it has few trials. */
+  /** Until its deadline only an automatic search stops builds, and it has few trials. */
   private static List<String> stopped(JobState state) {
     JobSpec spec = state.spec();
+    if (state.buildsOver() && state.mayReprofile()) {
+      // Builders drop every build once the stage is the final, which it cannot be yet.
+      return state.trials().unbuilt().stream()
+          .filter(trial -> !trial.reprofiled())
+          .map(Trial::id)
+          .limit(MOST_STOPPED)
+          .toList();
+    }
     if (spec == null || !spec.search().automatic()) {
       return List.of();
     }
@@ -104,25 +114,26 @@ public final class Results {
             : winner(
                 winner,
                 decision,
-                new KnobEffects(rows)
+                Stream.concat(new KnobEffects(rows)
                         .contributions(
                             winner.changes(),
                             route -> inFinal.flatMap(each -> each.leadOver(route)))
                         .stream()
-                        .filter(each -> each.fromFinal() || disturbed.isEmpty())
-                        .toList()),
+                        .filter(each -> each.fromFinal() || disturbed.isEmpty()), inFinal.flatMap(FinalComparisons::profileGain).stream()).toList()),
         decision.timeMs(baseline),
         accepted == null ? null : accuracy(state, accepted, winner),
         accepted == null ? null : setting(requireNonNull(state.spec()), accepted, decision),
         Stream.of(
                 ResultWarnings.of(state, decision).stream(),
+                ServingWarnings.of(state, decision).stream(),
                 disturbed.stream(),
                 SideResults.warnings(sideChecks))
             .flatMap(Function.identity())
             .toList(),
         decision.standings().stream().map(Results::finalist).toList(),
         sideChecks,
-        rows);
+        rows,
+        ServingResults.of(state, decision));
   }
 
   private static JobResult.Winner winner(
@@ -206,7 +217,7 @@ public final class Results {
         spec.seed(),
         accepted.timedInput(),
         boundary(pool, spec.timing(), decision),
-        spec.timing().rankBy().label());
+        spec.byThroughput() ? Serving.THROUGHPUT : spec.timing().rankBy().label());
   }
 
   private static @Nullable String boundary(Pool pool, Timing timing, Decision decision) {
@@ -219,12 +230,18 @@ public final class Results {
     if (timed == null) {
       return null;
     }
+    Latency.Throughput loop = timed.throughput();
+    if (loop != null && loop.load().byThroughput()) {
+      return "wall clock for each sample in a closed loop, with transfers";
+    }
     if (pool.backend().equals(PoolChoice.ONNXRUNTIME)) {
       return "wall clock around one run of the session";
     }
+    boolean everyShape = timed.byShape().stream().allMatch(Latency.ShapeTime::cudaGraph);
+    String graph = everyShape ? "CUDA graph launch" : "enqueue, or CUDA graph launch at an exact shape";
     return "CUDA events around one %s, %s transfers"
         .formatted(
-            timed.cudaGraph() ? "CUDA graph launch" : "enqueue without a CUDA graph",
+            timed.cudaGraph() ? graph : "enqueue without a CUDA graph",
             timing.includeTransfers() ? "with" : "without");
   }
 

@@ -20,7 +20,7 @@ public final class Contenders {
   /**
    * Which engines stay in the running.
    *
-   * @param kept how many, beside the default's
+   * @param kept how many, beside the default's and the few with profiles of their own
    * @param near the ratio within which a shorter route outlasts a faster one; 1 to go by time alone
    * @param dataSet whether the search part may yet reject an engine, so that none gives way to a
    *     faster one before one such has passed it
@@ -58,7 +58,7 @@ public final class Contenders {
   void trim() {
     Map<Precision, List<Trial>> groups = new EnumMap<>(Precision.class);
     for (Trial trial : fastest) {
-      if (!trial.baseline()) {
+      if (!trial.baseline() && !trial.reprofiled()) {
         groups
             .computeIfAbsent(
                 limits.byPrecision() ? trial.changes().lossiest() : Precision.KEEP,

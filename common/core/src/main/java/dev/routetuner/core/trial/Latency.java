@@ -71,7 +71,7 @@ public record Latency(
 
   /**
    * The timing of a mix, from one for each of its shapes. It has the iterations of the shape with
-   * the fewest, and lacks a CUDA graph only if a shape that may have one had none.
+   * the fewest, and a CUDA graph if some shapes may have one and all of those had.
    */
   public static Latency ofMix(List<TimedShape> mix, List<Latency> timings) {
     return new Latency(
@@ -80,7 +80,7 @@ public record Latency(
         mean(mix, timings, Latency::p99Ms),
         timings.stream().mapToInt(Latency::warmUpIterations).min().orElseThrow(),
         timings.stream().mapToInt(Latency::iterations).min().orElseThrow(),
-        IntStream.range(0, mix.size())
+        timings.stream().anyMatch(Latency::cudaGraph) && IntStream.range(0, mix.size())
             .allMatch(i -> timings.get(i).cudaGraph || !mix.get(i).cudaGraph()),
         timings.get(0).rankedBy,
         timings.stream().map(each -> new ShapeTime(each.ms(), each.p99Ms, each.cudaGraph)).toList(),

@@ -4,18 +4,21 @@ import dev.routetuner.core.data.Median;
 import java.util.Arrays;
 import java.util.List;
 
-/** Turns an engine's timings into the one figure by which a job ranks it. Lower is better. */
+/** Turns an engine's timing into the one figure by which it is compared. Lower is better. */
 @FunctionalInterface
 public interface Objective {
-  /** The mean over the shapes of the statistic that the request ranks by, in milliseconds. */
-  Objective LATENCY = byShape -> byShape.stream().mapToDouble(Latency::ms).average().orElseThrow();
+  /** What the request ranks by, over its whole mix. */
+  Objective LATENCY = Latency::ms;
 
-  /** The score of one load, from its timing at each of the shapes that are timed. */
-  double score(List<Latency> byShape);
+  double score(Latency load);
 
-  /** The score of each of several loads, which were timed at one shape. */
+  /** The same figure at one shape of the mix. */
+  static Objective atShape(int index) {
+    return load -> load.byShape().get(index).ms();
+  }
+
   default double[] scoreEach(List<Latency> loads) {
-    return loads.stream().mapToDouble(load -> score(List.of(load))).toArray();
+    return loads.stream().mapToDouble(this::score).toArray();
   }
 
   /** The median score of several loads, of which there is at least one. */

@@ -33,6 +33,7 @@ public final class Trial {
   private final int phase;
   private final int order;
   private final Map<Part, Evaluation> evaluations = new EnumMap<>(Part.class);
+  private final LoadTimings loads = new LoadTimings();
   private @Nullable Route route;
   private @Nullable Route changes;
   private @Nullable Built built;
@@ -53,7 +54,7 @@ public final class Trial {
 
   /** What stands for a route that is in no plan. */
   public static Trial untried(Route route) {
-    Trial trial = new Trial(new Candidate("", null, "", ""), -1, -1);
+    Trial trial = new Trial(new Candidate("", null, "", "", List.of()), -1, -1);
     trial.route = route;
     return trial;
   }
@@ -94,6 +95,16 @@ public final class Trial {
   /** Whether this is the default route, against which the others are compared. */
   public boolean baseline() {
     return order == 0 && candidate.changes().isEmpty();
+  }
+
+  /** Whether it builds an earlier trial's route again, with profiles of its own. */
+  public boolean reprofiled() {
+    return !candidate.profiles().isEmpty();
+  }
+
+  /** Its engine's timings under other loads than the one at which routes are compared. */
+  public LoadTimings loads() {
+    return loads;
   }
 
   public @Nullable Built built() {

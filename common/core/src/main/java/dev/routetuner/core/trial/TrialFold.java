@@ -1,5 +1,8 @@
 package dev.routetuner.core.trial;
 
+import dev.routetuner.core.request.Load;
+import java.util.function.Function;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -31,6 +34,7 @@ public final class TrialFold implements Trials {
   private final Set<Trial> unbuilt = new LinkedHashSet<>();
   private final Set<Trial> untimed = new LinkedHashSet<>();
   private final Map<String, List<Trial>> batches = new LinkedHashMap<>();
+  private final Map<String, List<UnderLoad>> loadBatches = new HashMap<>();
   private final Set<String> batchIds = new HashSet<>();
   private final Map<String, Trial> leaders = new HashMap<>();
   private final Map<Trial, List<Trial>> followers = new HashMap<>();
@@ -84,6 +88,11 @@ public final class TrialFold implements Trials {
   @Override
   public Map<String, List<Trial>> openBatches() {
     return Collections.unmodifiableMap(batches);
+  }
+
+  @Override
+  public List<UnderLoad> loadsOf(String workId) {
+    return loadBatches.getOrDefault(workId, List.of());
   }
 
   @Override
@@ -226,6 +235,36 @@ public final class TrialFold implements Trials {
     return true;
   }
 
+  /** Opens a batch that times engines which have settled, each under its load. */
+  public boolean planLoads(String workId, List<String> ids, List<Load> loads, boolean confirms) {
+    if (!batchIds.add(workId)) {
+      return false;
+    }
+    List<UnderLoad> batch = new ArrayList<>();
+    for (int i = 0; i < Math.min(ids.size(), loads.size()); i++) {
+      Trial trial = byId.get(ids.get(i));
+      if (trial != null && contenders.contains(trial)) {
+        batch.add(new UnderLoad(trial, loads.get(i), confirms));
+      }
+    }
+    if (!batch.isEmpty()) {
+      loadBatches.put(workId, List.copyOf(batch));
+      batches.put(workId, batch.stream().map(UnderLoad::trial).distinct().toList());
+    }
+    return true;
+  }
+
+  /** Closes such a batch, and says whether {@code workId} was one. */
+  public boolean closeLoads(String workId, Function<UnderLoad, TimingOutcome> outcomes) {
+    List<UnderLoad> batch = loadBatches.remove(workId);
+    if (batch == null) {
+      return false;
+    }
+    batches.remove(workId);
+    batch.forEach(each -> each.trial().loads().add(each.load(), outcomes.apply(each), each.confirms()));
+    return true;
+  }
+
   /** Closes a batch. An engine that {@code outcomes} leaves out fails with {@code otherwise}. */
   public boolean closeBatch(String workId, Map<String, TimingOutcome> outcomes, Failure otherwise) {
     List<Trial> batch = batches.remove(workId);
@@ -240,7 +279,7 @@ public final class TrialFold implements Trials {
       }
       List<Trial> waiting = requireNonNullElse(followers.remove(trial), List.of());
       if (outcome instanceof Latency latency) {
-        trial.timed(latency, objective.score(List.of(latency)));
+        trial.timed(latency, objective.score(latency));
       } else {
         trial.failed((Failure) outcome);
         leaders.remove(identity(trial));
@@ -261,7 +300,7 @@ public final class TrialFold implements Trials {
   /** An engine that has a time loses nothing by a failure, which its removal may have caused. */
   private void timeAgain(Trial trial, TimingOutcome outcome) {
     if (outcome instanceof Latency latency && contenders.contains(trial)) {
-      contenders.reorder(trial, () -> trial.timed(latency, objective.score(List.of(latency))));
+      contenders.reorder(trial, () -> trial.timed(latency, objective.score(latency)));
     } else {
       trial.notTimedAgain();
     }
@@ -307,7 +346,7 @@ public final class TrialFold implements Trials {
 
   /** An engine that may win never follows one that may not, whose file will be removed. */
   private static String identity(Trial trial) {
-    return requireNonNull(trial.verdict()).judgement().eligible() + trial.engine().fingerprint();
+    return requireNonNull(trial.verdict()).judgement().eligible() + trial.engine().fingerprint() + trial.candidate().profiles();
   }
 
   private void settle(Trial trial) {
@@ -325,6 +364,7 @@ public final class TrialFold implements Trials {
     return baseline != null
         && baseline.valid()
         && !trial.baseline()
+        && !trial.reprofiled()
         && trial.candidate().changes().isEmpty();
   }
 }

@@ -59,6 +59,9 @@ public interface Trials {
   /** The batches that are planned and not timed, by work id. */
   Map<String, List<Trial>> openBatches();
 
+  /** What an open batch times if it searches streams and batch sizes; otherwise nothing. */
+  List<UnderLoad> loadsOf(String workId);
+
   int batchesPlanned();
 
   /** The settled trials, in the order in which they settled. It only grows. */
