@@ -1,7 +1,5 @@
 package dev.routetuner.expander;
 
-import dev.routetuner.expander.admission.Tiling;
-
 import dev.routetuner.core.data.Artifact;
 import dev.routetuner.core.data.Tensor;
 import dev.routetuner.core.job.JobState;
@@ -11,6 +9,7 @@ import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.space.Axis;
 import dev.routetuner.core.space.Knob;
 import dev.routetuner.expander.admission.GeneratedInputs;
+import dev.routetuner.expander.admission.Tiling;
 import dev.routetuner.expander.admission.WorkloadResolver;
 import dev.routetuner.expander.drive.Retention;
 import dev.routetuner.expander.search.SearchCheck;
@@ -38,8 +37,11 @@ public final class Expander {
     return GeneratedInputs.again(like, seed, store);
   }
 
-  /** Stores the input that a job cuts or repeats from {@code source} in the place of {@code like}. */
-  public static Tensor tileAgain(Tensor like, Tensor source, ArtifactStore store) throws IOException {
+  /**
+   * Stores the input that a job cuts or repeats from {@code source} in the place of {@code like}.
+   */
+  public static Tensor tileAgain(Tensor like, Tensor source, ArtifactStore store)
+      throws IOException {
     return Tiling.to(like.shape(), source, store);
   }
 

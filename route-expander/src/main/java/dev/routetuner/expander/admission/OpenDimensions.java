@@ -21,9 +21,15 @@ final class OpenDimensions {
   static List<String> batched(ModelSignature model, List<Map<String, List<Long>>> shapes) {
     List<Port> open = model.inputs().stream().filter(OpenDimensions::startsOpen).toList();
     boolean isBatch =
-        open.stream().anyMatch(input -> BatchChoice.BATCH_NAME.matcher(input.symbols().get(0)).matches())
+        open.stream()
+                .anyMatch(input -> BatchChoice.BATCH_NAME.matcher(input.symbols().get(0)).matches())
             || model.outputs().stream().allMatch(OpenDimensions::startsOpen);
-    boolean alike = open.stream().map(input -> sizes(new InputDimension(input.name(), 0), shapes)).distinct().count() == 1;
+    boolean alike =
+        open.stream()
+                .map(input -> sizes(new InputDimension(input.name(), 0), shapes))
+                .distinct()
+                .count()
+            == 1;
     return isBatch && alike ? open.stream().map(Port::name).toList() : List.of();
   }
 
@@ -44,7 +50,8 @@ final class OpenDimensions {
    * The groups that a profile's bounds must move together. Exporters often leave equal dimensions
    * unnamed, so the same one of two inputs counts if it has one size in all of {@code shapes}.
    */
-  static List<List<InputDimension>> groups(ModelSignature model, List<Map<String, List<Long>>> shapes) {
+  static List<List<InputDimension>> groups(
+      ModelSignature model, List<Map<String, List<Long>>> shapes) {
     List<List<InputDimension>> groups = new ArrayList<>();
     for (Port input : model.inputs()) {
       IntStream.range(0, input.dims().size())
@@ -54,9 +61,17 @@ final class OpenDimensions {
               next ->
                   groups.stream()
                       .filter(group -> sizes(group.get(0), shapes).equals(sizes(next, shapes)))
-                      .filter(group -> group.stream().anyMatch(each -> each.index() == next.index() || shareName(model, each, next)))
+                      .filter(
+                          group ->
+                              group.stream()
+                                  .anyMatch(
+                                      each ->
+                                          each.index() == next.index()
+                                              || shareName(model, each, next)))
                       .findFirst()
-                      .ifPresentOrElse(group -> group.add(next), () -> groups.add(new ArrayList<>(List.of(next)))));
+                      .ifPresentOrElse(
+                          group -> group.add(next),
+                          () -> groups.add(new ArrayList<>(List.of(next)))));
     }
     return groups.stream().map(List::copyOf).toList();
   }
@@ -67,7 +82,9 @@ final class OpenDimensions {
     // Only a real name binds a size.
     Symbols bound = new Symbols(model, Map.of(port.name(), Collections.nCopies(rank, 1L)));
     return bound.apply(port, Collections.nCopies(rank, 0L)).get(one.index()) == 1
-        && port.symbols().get(one.index()).equals(model.input(other.input()).orElseThrow().symbols().get(other.index()));
+        && port.symbols()
+            .get(one.index())
+            .equals(model.input(other.input()).orElseThrow().symbols().get(other.index()));
   }
 
   private static List<Long> sizes(InputDimension dimension, List<Map<String, List<Long>>> shapes) {

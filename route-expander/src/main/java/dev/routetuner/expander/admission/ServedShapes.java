@@ -1,7 +1,5 @@
 package dev.routetuner.expander.admission;
 
-import java.util.Collections;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.core.data.Dims;
@@ -17,6 +15,7 @@ import dev.routetuner.core.request.Shapes.ProfileBounds;
 import dev.routetuner.onnx.io.GivenShapes;
 import dev.routetuner.onnx.io.ModelSignature;
 import dev.routetuner.onnx.io.ModelSignature.Port;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -31,13 +30,18 @@ import java.util.Map;
  * @param given the shapes that pairs and samples are planned by; it has profiles if flags fix them
  */
 record ServedShapes(
-    List<TrafficShape> traffic, Map<String, List<Long>> least, Map<String, List<Long>> greatest, GivenShapes given) {
+    List<TrafficShape> traffic,
+    Map<String, List<Long>> least,
+    Map<String, List<Long>> greatest,
+    GivenShapes given) {
   static ServedShapes of(JobSpec spec, Serving serving, ModelSignature model) {
     serving.check();
     double most = serving.traffic().stream().mapToDouble(TrafficShape::weight).max().orElse(1);
     double total = serving.traffic().stream().mapToDouble(shape -> shape.weight() / most).sum();
     List<TrafficShape> traffic =
-        serving.traffic().stream().map(shape -> checked(model, shape, shape.weight() / most / total)).toList();
+        serving.traffic().stream()
+            .map(shape -> checked(model, shape, shape.weight() / most / total))
+            .toList();
     GivenShapes given = GivenShapes.of(model, spec.shapes());
     List<ProfileBounds> flags = spec.shapes().profiles();
     if (!given.profiles().isEmpty() && (flags.size() > 1 || !flags.get(0).opt().isEmpty())) {
@@ -46,16 +50,22 @@ record ServedShapes(
     Map<String, List<Long>> timed = new HashMap<>(given.timed());
     if (spec.dataSet() == null) {
       Map<String, List<Long>> fallback = new HashMap<>();
-      given.profiles().forEach(ranges -> ranges.forEach((input, range) -> fallback.put(input, range.opt())));
+      given
+          .profiles()
+          .forEach(ranges -> ranges.forEach((input, range) -> fallback.put(input, range.opt())));
       if (!traffic.isEmpty()) {
         fallback.putAll(costliest(traffic).shapes());
       }
       spec.pairs().forEach(pair -> pair.inputs().forEach(input -> fallback.remove(input.name())));
       fallback.forEach(timed::putIfAbsent);
     }
-    ProfileBounds bounds = flags.size() == 1 ? flags.get(0) : new ProfileBounds(Map.of(), Map.of(), Map.of());
+    ProfileBounds bounds =
+        flags.size() == 1 ? flags.get(0) : new ProfileBounds(Map.of(), Map.of(), Map.of());
     return new ServedShapes(
-        traffic, expand(model, bounds.min()), expand(model, bounds.max()), new GivenShapes(timed, List.of()));
+        traffic,
+        expand(model, bounds.min()),
+        expand(model, bounds.max()),
+        new GivenShapes(timed, List.of()));
   }
 
   boolean profilesFixed() {
@@ -70,27 +80,38 @@ record ServedShapes(
   private static double work(TrafficShape shape) {
     return shape.weight()
         * shape.shapes().values().stream()
-            .mapToDouble(dims -> dims.stream().mapToDouble(Long::doubleValue).reduce(1, (a, b) -> a * b))
+            .mapToDouble(
+                dims -> dims.stream().mapToDouble(Long::doubleValue).reduce(1, (a, b) -> a * b))
             .sum();
   }
 
-  private static Map<String, List<Long>> expand(ModelSignature model, Map<String, List<Long>> bound) {
+  private static Map<String, List<Long>> expand(
+      ModelSignature model, Map<String, List<Long>> bound) {
     return GivenShapes.of(model, new Shapes(bound, List.of())).timed();
   }
 
   private static TrafficShape checked(ModelSignature model, TrafficShape given, double weight) {
     Map<String, List<Long>> shapes = complete(model, given.shapes());
-    Map<String, List<Long>> least = given.least().isEmpty() ? shapes : complete(model, given.least());
-    Map<String, List<Long>> greatest = given.greatest().isEmpty() ? shapes : complete(model, given.greatest());
+    Map<String, List<Long>> least =
+        given.least().isEmpty() ? shapes : complete(model, given.least());
+    Map<String, List<Long>> greatest =
+        given.greatest().isEmpty() ? shapes : complete(model, given.greatest());
     Profile box =
         new Profile(
             shapes.entrySet().stream()
-                .map(each -> new ShapeRange(each.getKey(), requireNonNull(least.get(each.getKey())), each.getValue(), requireNonNull(greatest.get(each.getKey()))))
+                .map(
+                    each ->
+                        new ShapeRange(
+                            each.getKey(),
+                            requireNonNull(least.get(each.getKey())),
+                            each.getValue(),
+                            requireNonNull(greatest.get(each.getKey()))))
                 .toList());
     if (!box.covers(shapes)) {
       throw new BadRequestException(
           "A shape of the traffic (%s) is not between its least (%s) and its greatest (%s)."
-              .formatted(Messages.shapes(shapes), Messages.shapes(least), Messages.shapes(greatest)));
+              .formatted(
+                  Messages.shapes(shapes), Messages.shapes(least), Messages.shapes(greatest)));
     }
     return new TrafficShape(shapes, weight, least, greatest);
   }
@@ -101,7 +122,8 @@ record ServedShapes(
       if (model.input(name).isEmpty()) {
         throw new BadRequestException(
             "The traffic names '%s', which is no input of the model. %s"
-                .formatted(name, Errors.suggest(name, model.inputs().stream().map(Port::name).toList())));
+                .formatted(
+                    name, Errors.suggest(name, model.inputs().stream().map(Port::name).toList())));
       }
     }
     Map<String, List<Long>> shapes = new LinkedHashMap<>();
@@ -112,7 +134,9 @@ record ServedShapes(
             "The traffic gives input '%s' %s, but the model takes %s."
                 .formatted(
                     input.name(),
-                    given.containsKey(input.name()) ? "the shape " + Dims.format(shape) : "no shape",
+                    given.containsKey(input.name())
+                        ? "the shape " + Dims.format(shape)
+                        : "no shape",
                     input.describeShape()));
       }
       shapes.put(input.name(), shape);

@@ -43,7 +43,12 @@ final class ServingResolver {
   private long bytesLeft = Limits.MAX_GENERATED_BYTES;
 
   /** {@code real} has the user's inputs, of which the first of each name is cut or repeated. */
-  ServingResolver(JobSpec spec, ModelSignature model, ServedRange range, List<Tensor> real, ArtifactStore store) {
+  ServingResolver(
+      JobSpec spec,
+      ModelSignature model,
+      ServedRange range,
+      List<Tensor> real,
+      ArtifactStore store) {
     this.spec = spec;
     this.model = model;
     this.range = range;
@@ -66,15 +71,22 @@ final class ServingResolver {
     }
     for (int i = 0; i < range.profiles.size(); i++) {
       OptionalInt profile = OptionalInt.of(i);
-      if (pairs.stream().noneMatch(pair -> Profile.serving(range.profiles, ShapePlan.shapesOf(pair.inputs())).equals(profile))) {
-        inputsAt(ServedShapes.complete(model, ShapePlan.end(range.profiles.get(i), ShapeRange::opt)));
+      if (pairs.stream()
+          .noneMatch(
+              pair ->
+                  Profile.serving(range.profiles, ShapePlan.shapesOf(pair.inputs()))
+                      .equals(profile))) {
+        inputsAt(
+            ServedShapes.complete(model, ShapePlan.end(range.profiles.get(i), ShapeRange::opt)));
       }
     }
     // The new pairs must not take part in calibration, which they are there to judge.
-    List<List<Tensor>> calibration = CalibrationCheck.mayQuantise(spec) ? plain.calibrationSamples() : plain.calibration();
+    List<List<Tensor>> calibration =
+        CalibrationCheck.mayQuantise(spec) ? plain.calibrationSamples() : plain.calibration();
     // The mix lists each input with two more shapes.
     int repeated = 3 * mix.size() + calibration.size();
-    Limits.checkListing(spec, model, pairs, Math.max(range.profiles.size(), mix.size()), 0, repeated);
+    Limits.checkListing(
+        spec, model, pairs, Math.max(range.profiles.size(), mix.size()), 0, repeated);
     return new Workload(
         plain.model(),
         range.profiles,
@@ -92,7 +104,8 @@ final class ServingResolver {
   /** What engines are timed on, in words. */
   String describe() {
     return range.mix.size() == 1
-        ? Messages.shapes(range.mix.get(0).shapes()) + (range.batches.size() > 1 ? ", and at other batch sizes" : "")
+        ? Messages.shapes(range.mix.get(0).shapes())
+            + (range.batches.size() > 1 ? ", and at other batch sizes" : "")
         : "a mix of %d shapes".formatted(range.mix.size());
   }
 
@@ -111,8 +124,12 @@ final class ServingResolver {
       warnings.add(
           "The given profiles overlap. Engines are timed with the one whose opt is nearest, and Triton may take another. Give ranges that do not overlap.");
     }
-    boolean several = range.profiles.size() > 1 || (range.mix.size() > 1 && !range.dimensions.isEmpty());
-    if (several && spec.accuracy().checked() && spec.accuracy().threshold() == null && spec.accuracy().validators().isEmpty()) {
+    boolean several =
+        range.profiles.size() > 1 || (range.mix.size() > 1 && !range.dimensions.isEmpty());
+    if (several
+        && spec.accuracy().checked()
+        && spec.accuracy().threshold() == null
+        && spec.accuracy().validators().isEmpty()) {
       warnings.add(
           "A metric judges only the profiles that its samples fall in. The others are checked for their outputs' shapes and finite values alone, unless you add --accuracyThreshold.");
     }
@@ -121,7 +138,8 @@ final class ServingResolver {
 
   /** Those of a pair with these shapes, which is added if there is none. */
   private List<Tensor> inputsAt(Map<String, List<Long>> shapes) throws IOException {
-    Optional<Pair> known = pairs.stream().filter(pair -> ShapePlan.shapesOf(pair.inputs()).equals(shapes)).findFirst();
+    Optional<Pair> known =
+        pairs.stream().filter(pair -> ShapePlan.shapesOf(pair.inputs()).equals(shapes)).findFirst();
     if (known.isPresent()) {
       return known.get().inputs();
     }
@@ -140,10 +158,14 @@ final class ServingResolver {
           "The inputs at the timed shapes pass the limit of %d GiB. Give smaller or fewer shapes."
               .formatted(Limits.MAX_GENERATED_BYTES >> 30));
     }
-    Optional<Tensor> source = real.stream().filter(each -> each.name().equals(input.name()) && Tiling.canTile(each)).findFirst();
+    Optional<Tensor> source =
+        real.stream()
+            .filter(each -> each.name().equals(input.name()) && Tiling.canTile(each))
+            .findFirst();
     if (source.isEmpty()) {
       Wanted wanted = new Wanted(input, shape);
-      return requireNonNull(InputGenerator.generate(Set.of(wanted), spec.seed(), store).get(wanted));
+      return requireNonNull(
+          InputGenerator.generate(Set.of(wanted), spec.seed(), store).get(wanted));
     }
     if (!source.get().shape().equals(shape)) {
       tiled.add(input.name());
@@ -153,13 +175,19 @@ final class ServingResolver {
 
   private static boolean overlap(List<Profile> profiles) {
     return IntStream.range(0, profiles.size())
-        .anyMatch(i -> profiles.stream().limit(i).anyMatch(earlier -> overlap(earlier, profiles.get(i))));
+        .anyMatch(
+            i -> profiles.stream().limit(i).anyMatch(earlier -> overlap(earlier, profiles.get(i))));
   }
 
   /** Two boxes overlap if both have the greater of their least corners. */
   private static boolean overlap(Profile one, Profile other) {
     Map<String, List<Long>> corner = new LinkedHashMap<>(ShapePlan.end(one, ShapeRange::min));
-    other.ranges().forEach(each -> corner.merge(each.input(), each.min(), (a, b) -> ShapePlan.combine(a, b, Math::max)));
+    other
+        .ranges()
+        .forEach(
+            each ->
+                corner.merge(
+                    each.input(), each.min(), (a, b) -> ShapePlan.combine(a, b, Math::max)));
     return one.covers(corner) && other.covers(corner);
   }
 }

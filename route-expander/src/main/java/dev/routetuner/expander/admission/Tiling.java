@@ -9,7 +9,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Cuts or repeats a tensor along each axis, so that its values stay real and its rows stay rows. */
+/**
+ * Cuts or repeats a tensor along each axis, so that its values stay real and its rows stay rows.
+ */
 public final class Tiling {
   /** A source is held in memory. */
   private static final long MAX_SOURCE_BYTES = 1L << 28;

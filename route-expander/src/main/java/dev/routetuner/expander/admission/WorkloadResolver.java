@@ -1,8 +1,5 @@
 package dev.routetuner.expander.admission;
 
-import dev.routetuner.core.request.Serving;
-import java.util.stream.Stream;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.core.data.Artifact;
@@ -13,6 +10,7 @@ import dev.routetuner.core.request.DataSet;
 import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Pair;
 import dev.routetuner.core.request.Sample;
+import dev.routetuner.core.request.Serving;
 import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.space.Knob;
 import dev.routetuner.core.space.NodeRanges;
@@ -35,6 +33,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a request from any client into a workload with nothing left open. */
@@ -148,7 +147,8 @@ public final class WorkloadResolver {
     String timedInput = timed.source() + ": " + Messages.shapes(plan.timed());
     List<String> aboutServing = List.of();
     if (range != null) {
-      ServingResolver resolver = new ServingResolver(spec, model, range, realInputs(timed, data), store);
+      ServingResolver resolver =
+          new ServingResolver(spec, model, range, realInputs(timed, data), store);
       workload = resolver.complete(workload);
       timedInput = resolver.describe();
       aboutServing = resolver.warnings();
@@ -164,9 +164,11 @@ public final class WorkloadResolver {
 
   /** The user's inputs, the timed ones first. None is held out. */
   private List<Tensor> realInputs(TimedInputs timed, @Nullable DataSetPlan data) {
-    Stream<Sample> samples = data == null ? Stream.empty() : data.split().search().stream().limit(1);
+    Stream<Sample> samples =
+        data == null ? Stream.empty() : data.split().search().stream().limit(1);
     return Stream.concat(
-            Stream.concat(Stream.of(timed.given()), spec.pairs().stream()).map(Pair::inputs), samples.map(Sample::inputs))
+            Stream.concat(Stream.of(timed.given()), spec.pairs().stream()).map(Pair::inputs),
+            samples.map(Sample::inputs))
         .flatMap(List::stream)
         .toList();
   }

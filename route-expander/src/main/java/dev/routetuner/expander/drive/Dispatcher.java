@@ -1,12 +1,11 @@
 package dev.routetuner.expander.drive;
 
-import dev.routetuner.core.request.Workload;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.job.JobState;
 import dev.routetuner.core.request.Part;
+import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.trial.Trial;
 import dev.routetuner.core.trial.Trials;
 import dev.routetuner.core.work.EvaluationId;
@@ -254,7 +253,9 @@ final class Dispatcher {
     EvaluationId evaluation = EvaluationId.parse(workId);
     Trial trial = state.trials().get(evaluation == null ? workId : evaluation.candidateId());
     Workload workload = trial == null ? state.workload() : state.workloadOf(trial);
-    outbox.emit(poolId(), new WorkItem(state.jobId(), workId, workload, new TaskWriter(state).of(workId, now)));
+    outbox.emit(
+        poolId(),
+        new WorkItem(state.jobId(), workId, workload, new TaskWriter(state).of(workId, now)));
   }
 
   private String poolId() {

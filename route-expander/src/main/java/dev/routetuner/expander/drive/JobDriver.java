@@ -1,8 +1,5 @@
 package dev.routetuner.expander.drive;
 
-import dev.routetuner.expander.serving.ServingSearch;
-import dev.routetuner.expander.serving.RouteTrials;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.core.error.BadRequestException;
@@ -20,6 +17,8 @@ import dev.routetuner.core.work.WorkItem;
 import dev.routetuner.expander.search.Action;
 import dev.routetuner.expander.search.Strategy;
 import dev.routetuner.expander.search.Unjudged;
+import dev.routetuner.expander.serving.RouteTrials;
+import dev.routetuner.expander.serving.ServingSearch;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -162,7 +161,9 @@ public final class JobDriver {
       return consult(pool, now);
     }
     // A search that has no more to do than judge its finalists has not run out of time.
-    if (routeTrials(state).anyRunning() && !state.deadlineReached() && Schedule.secondsLeft(state, now) <= 0) {
+    if (routeTrials(state).anyRunning()
+        && !state.deadlineReached()
+        && Schedule.secondsLeft(state, now) <= 0) {
       return List.of(new Fact.DeadlineReached());
     }
     if (batchIsDue(pool, now)) {
@@ -175,7 +176,10 @@ public final class JobDriver {
       return consult(pool, now);
     }
     boolean drained =
-        state.buildsOver() && trials.untimed().isEmpty() && trials.openBatches().isEmpty() && !reprofiling();
+        state.buildsOver()
+            && trials.untimed().isEmpty()
+            && trials.openBatches().isEmpty()
+            && !reprofiling();
     return drained && !dispatcher.evaluating() ? endSearch(now) : List.of();
   }
 
@@ -253,7 +257,9 @@ public final class JobDriver {
     batchOpenedAt = now;
     return new Fact.MeasurePlanned(
         Planner.nextBatch(state),
-        engines.limit(LARGEST_BATCH).map(Trial::id).toList(), List.of(), false);
+        engines.limit(LARGEST_BATCH).map(Trial::id).toList(),
+        List.of(),
+        false);
   }
 
   /**
@@ -266,7 +272,11 @@ public final class JobDriver {
     }
     ServingSearch.Step step =
         ServingSearch.next(
-            requireNonNull(state.spec()), state.workload(), state.trials(), picked, Schedule.allowsProfiles(state, now));
+            requireNonNull(state.spec()),
+            state.workload(),
+            state.trials(),
+            picked,
+            Schedule.allowsProfiles(state, now));
     if (!step.builds().isEmpty()) {
       return List.of(Planner.profiles(state, step.builds()));
     }
@@ -279,7 +289,8 @@ public final class JobDriver {
     return List.of(
         step.finalists().isEmpty()
             ? new Fact.Finished(null)
-            : new Fact.FinalPlanned(step.finalists().stream().map(Trial::id).toList(), step.loads()));
+            : new Fact.FinalPlanned(
+                step.finalists().stream().map(Trial::id).toList(), step.loads()));
   }
 
   private boolean awaitsSearchPart(List<Trial> finalists, long now) {
@@ -303,7 +314,9 @@ public final class JobDriver {
       return "a builder on " + pool.describe();
     }
     boolean needsVerdicts =
-        state.workload().data() == null ? !state.buildsOver() || reprofiling() : !state.isOpen(WorkItem.FINAL);
+        state.workload().data() == null
+            ? !state.buildsOver() || reprofiling()
+            : !state.isOpen(WorkItem.FINAL);
     if (needsVerdicts && members.slots(null) == 0) {
       return "a validator";
     }

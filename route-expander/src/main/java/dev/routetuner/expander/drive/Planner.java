@@ -1,8 +1,5 @@
 package dev.routetuner.expander.drive;
 
-import dev.routetuner.expander.serving.ServingSearch;
-import dev.routetuner.core.trial.UnderLoad;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.core.data.Artifact;
@@ -12,8 +9,10 @@ import dev.routetuner.core.space.Axis;
 import dev.routetuner.core.space.Route;
 import dev.routetuner.core.space.SearchMode;
 import dev.routetuner.core.trial.Candidate;
+import dev.routetuner.core.trial.UnderLoad;
 import dev.routetuner.expander.search.Action;
 import dev.routetuner.expander.search.Strategy;
+import dev.routetuner.expander.serving.ServingSearch;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -53,7 +52,8 @@ final class Planner {
     int madeUp =
         state.phasesCut() == 0
             ? 0
-            : Math.max(0, state.phasesCut() - strategy.phasesShort(JobDriver.routeTrials(state), planned));
+            : Math.max(
+                0, state.phasesCut() - strategy.phasesShort(JobDriver.routeTrials(state), planned));
     return chunks(
         phase,
         candidates,
@@ -62,12 +62,21 @@ final class Planner {
         Math.max(0, strategy.routesAhead(JobDriver.routeTrials(state)) - candidates.size()));
   }
 
-  /** A phase that builds routes again. They get no row in the cache file, which cannot name profiles. */
+  /**
+   * A phase that builds routes again. They get no row in the cache file, which cannot name
+   * profiles.
+   */
   static Fact profiles(JobState state, List<ServingSearch.Build> builds) {
     List<Candidate> candidates = new ArrayList<>();
     for (ServingSearch.Build build : builds) {
       Candidate twin = build.twin().candidate();
-      candidates.add(new Candidate(idOf(twin.id() + build.profiles()), null, twin.route(), twin.changes(), build.profiles()));
+      candidates.add(
+          new Candidate(
+              idOf(twin.id() + build.profiles()),
+              null,
+              twin.route(),
+              twin.changes(),
+              build.profiles()));
     }
     return new Fact.Planned(state.phasesPlanned(), candidates, true, false, 0, 0);
   }

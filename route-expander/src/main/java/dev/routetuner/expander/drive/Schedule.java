@@ -1,9 +1,5 @@
 package dev.routetuner.expander.drive;
 
-import dev.routetuner.core.request.Serving;
-import dev.routetuner.core.request.ServingPlan;
-import dev.routetuner.core.trial.Trial;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -12,8 +8,11 @@ import dev.routetuner.core.request.DataParts;
 import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.Search;
+import dev.routetuner.core.request.Serving;
+import dev.routetuner.core.request.ServingPlan;
 import dev.routetuner.core.space.Precision;
 import dev.routetuner.core.trial.Evaluation;
+import dev.routetuner.core.trial.Trial;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -50,12 +49,15 @@ final class Schedule {
     }
     double reserve =
         search.automatic()
-            ? Math.min(FINAL_SECONDS, limit / 5.0) + Math.min(judging(state) + serving(state), limit / 3.0)
+            ? Math.min(FINAL_SECONDS, limit / 5.0)
+                + Math.min(judging(state) + serving(state), limit / 3.0)
             : 0;
     return limit - reserve - state.elapsedMs(now) / 1000.0;
   }
 
-  /** Whether a build with other profiles may start. The first always may, since it gains the most. */
+  /**
+   * Whether a build with other profiles may start. The first always may, since it gains the most.
+   */
   static boolean allowsProfiles(JobState state, long now) {
     Integer limit = requireNonNull(state.spec()).search().timeOutSeconds();
     return limit == null

@@ -1,20 +1,19 @@
 package dev.routetuner.expander.drive;
 
-import dev.routetuner.core.request.Load;
-import dev.routetuner.core.request.Serving;
-import dev.routetuner.core.request.ServingPlan;
-import dev.routetuner.core.request.TimedShape;
-import dev.routetuner.core.request.JobSpec;
-import dev.routetuner.core.trial.UnderLoad;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.core.job.JobState;
+import dev.routetuner.core.request.JobSpec;
+import dev.routetuner.core.request.Load;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.PoolChoice;
+import dev.routetuner.core.request.Serving;
+import dev.routetuner.core.request.ServingPlan;
+import dev.routetuner.core.request.TimedShape;
 import dev.routetuner.core.request.Timing;
 import dev.routetuner.core.trial.Latency;
 import dev.routetuner.core.trial.Trial;
+import dev.routetuner.core.trial.UnderLoad;
 import dev.routetuner.core.work.EvaluationId;
 import dev.routetuner.core.work.Task;
 import dev.routetuner.core.work.WorkItem;
@@ -69,7 +68,11 @@ final class TaskWriter {
     List<UnderLoad> loads = state.trials().loadsOf(workId);
     if (!loads.isEmpty()) {
       return new Task.Measure(
-          loads.stream().map(each -> engine(each.trial(), each.load())).toList(), timing(loads), null, null, List.of());
+          loads.stream().map(each -> engine(each.trial(), each.load())).toList(),
+          timing(loads),
+          null,
+          null,
+          List.of());
     }
     Trial best = state.trials().contenders().stream().findFirst().orElse(null);
     List<Trial> batch = requireNonNull(state.trials().openBatches().get(workId));
@@ -137,7 +140,11 @@ final class TaskWriter {
     return new Timing(
         usual.warmUpMs(),
         Math.max(LEAST_LOAD_SECONDS, Math.min(MOST_LOAD_SECONDS, usual.durationSeconds())),
-        Math.max(usual.iterations(), loads.get(0).confirms() ? Serving.CONFIRMING_INFERENCES : ITERATIONS_OF_A_STREAM * streams),
+        Math.max(
+            usual.iterations(),
+            loads.get(0).confirms()
+                ? Serving.CONFIRMING_INFERENCES
+                : ITERATIONS_OF_A_STREAM * streams),
         usual.cudaGraph(),
         usual.includeTransfers(),
         usual.rankBy());

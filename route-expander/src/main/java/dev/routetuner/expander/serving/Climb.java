@@ -14,8 +14,8 @@ import java.util.function.IntToDoubleFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Looks for the size with the highest rate. It doubles the size while that pays, bisects towards one
- * that is too large, and halves the size while that pays.
+ * Looks for the size with the highest rate. It doubles the size while that pays, bisects towards
+ * one that is too large, and halves the size while that pays.
  */
 final class Climb {
   private final NavigableSet<Integer> sizes;
@@ -48,19 +48,28 @@ final class Climb {
     Integer higher = higher();
     int lowest = rates.firstKey();
     boolean lowestLeads = rates.firstEntry().getValue() >= Collections.max(rates.values());
-    return higher == null && lowestLeads && lowest > sizes.first() ? (Integer) atMost(lowest / 2) : higher;
+    return higher == null && lowestLeads && lowest > sizes.first()
+        ? (Integer) atMost(lowest / 2)
+        : higher;
   }
 
   private @Nullable Integer higher() {
     Map.Entry<Integer, Double> top =
-        rates.descendingMap().entrySet().stream().filter(each -> each.getValue() > 0).findFirst().orElse(null);
-    if (top == null || rates.headMap(top.getKey()).values().stream().anyMatch(lower -> top.getValue() < rise * lower)) {
+        rates.descendingMap().entrySet().stream()
+            .filter(each -> each.getValue() > 0)
+            .findFirst()
+            .orElse(null);
+    if (top == null
+        || rates.headMap(top.getKey()).values().stream()
+            .anyMatch(lower -> top.getValue() < rise * lower)) {
       return null;
     }
     int size = top.getKey();
     Integer tooLarge = rates.higherKey(size);
     if (tooLarge == null) {
-      return size == sizes.last() ? null : (Integer) Math.max(atMost(2 * size), requireNonNull(sizes.higher(size)));
+      return size == sizes.last()
+          ? null
+          : (Integer) Math.max(atMost(2 * size), requireNonNull(sizes.higher(size)));
     }
     List<Integer> between = List.copyOf(sizes.subSet(size, false, tooLarge, false));
     return between.isEmpty() ? null : between.get(between.size() / 2);

@@ -17,9 +17,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The search of one engine's streams and batch size, which takes no build. For each number of streams
- * it climbs the batch sizes. It runs from its start each time, and asks for the first timing that the
- * log lacks.
+ * The search of one engine's streams and batch size, which takes no build. For each number of
+ * streams it climbs the batch sizes. It runs from its start each time, and asks for the first
+ * timing that the log lacks.
  */
 final class LoadSearch {
   /** More streams cost memory and latency, so they have to gain. */
@@ -66,7 +66,9 @@ final class LoadSearch {
     this.ceilingMs = ceilingMs;
     this.wanted = wanted;
     timings = trial.loads();
-    climbed = !Double.isNaN(new Climb(space.streams(), STREAMS_RISE).from(space.start().streams(), this::bestRate));
+    climbed =
+        !Double.isNaN(
+            new Climb(space.streams(), STREAMS_RISE).from(space.start().streams(), this::bestRate));
   }
 
   /** The best load by first timings, which later ones do not change; empty until that is known. */
@@ -81,7 +83,9 @@ final class LoadSearch {
 
   /** The greatest batch that kept within the ceiling. */
   Optional<Integer> greatestBatch() {
-    return within.keySet().stream().flatMap(load -> Optional.ofNullable(load.batch()).stream()).max(Integer::compare);
+    return within.keySet().stream()
+        .flatMap(load -> Optional.ofNullable(load.batch()).stream())
+        .max(Integer::compare);
   }
 
   /** The load to serve with; empty while a timing is wanted, and if there is none. */
@@ -97,7 +101,10 @@ final class LoadSearch {
             .limit(MOST_CLOSE)
             .map(Map.Entry::getKey)
             .toList();
-    List<Load> due = close.stream().filter(load -> close.size() > 1 && timings.attempts(load) < TIMINGS).toList();
+    List<Load> due =
+        close.stream()
+            .filter(load -> close.size() > 1 && timings.attempts(load) < TIMINGS)
+            .toList();
     due.forEach(this::want);
     double fastest = close.stream().mapToDouble(timings::samplesPerSecond).max().orElseThrow();
     return close.stream()
@@ -114,7 +121,11 @@ final class LoadSearch {
     if (confirmed != null) {
       return Optional.of(confirmed);
     }
-    double failedAt = timings.tested().stream().mapToDouble(timings::p99Ms).min().orElse(Double.POSITIVE_INFINITY);
+    double failedAt =
+        timings.tested().stream()
+            .mapToDouble(timings::p99Ms)
+            .min()
+            .orElse(Double.POSITIVE_INFINITY);
     double lowered = failedAt * Math.pow(RETREAT, Math.pow(2, timings.tested().size() - 1));
     LoadSearch retreat = lowered < ceilingMs ? new LoadSearch(trial, space, lowered, wanted) : this;
     Optional<Load> next =
@@ -123,7 +134,8 @@ final class LoadSearch {
                 .min(Comparator.comparingDouble(timings::p99Ms))
                 .filter(lightest -> timings.p99Ms(lightest) <= ceilingMs)
             : retreat.chosen();
-    next.filter(load -> !timings.tested().contains(load)).ifPresent(load -> wanted.add(new UnderLoad(trial, load, true)));
+    next.filter(load -> !timings.tested().contains(load))
+        .ifPresent(load -> wanted.add(new UnderLoad(trial, load, true)));
     return Optional.empty();
   }
 

@@ -14,13 +14,13 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Divides one profile among the shapes of a mix. Each cut goes across one dimension of what is left,
- * so the parts fill the whole and never overlap. Each part has one of the shapes as its opt.
+ * Divides one profile among the shapes of a mix. Each cut goes across one dimension of what is
+ * left, so the parts fill the whole and never overlap. Each part has one of the shapes as its opt.
  */
 final class Partition {
   /**
-   * How much slower a shape runs for each factor of e by which it is above or below its profile's opt.
-   * These rough figures only choose what to build, and the timings decide.
+   * How much slower a shape runs for each factor of e by which it is above or below its profile's
+   * opt. These rough figures only choose what to build, and the timings decide.
    */
   private static final double ABOVE_OPT = 0.4;
 
@@ -43,15 +43,24 @@ final class Partition {
     this.whole = whole;
     List<TimedShape> mix = plan.mix();
     double mean = IntStream.range(0, ms.length).mapToDouble(i -> mix.get(i).weight() * ms[i]).sum();
-    shares = IntStream.range(0, ms.length).mapToDouble(i -> mix.get(i).weight() * ms[i] / mean).toArray();
+    shares =
+        IntStream.range(0, ms.length)
+            .mapToDouble(i -> mix.get(i).weight() * ms[i] / mean)
+            .toArray();
     sizes =
         mix.stream()
             .map(TimedShape::shapes)
-            .map(shapes -> plan.dimensions().stream().mapToLong(group -> group.get(0).in(shapes)).toArray())
+            .map(
+                shapes ->
+                    plan.dimensions().stream()
+                        .mapToLong(group -> group.get(0).in(shapes))
+                        .toArray())
             .toArray(long[][]::new);
   }
 
-  /** The best of at most {@code most} profiles, if each must save {@code price} of the mix's time. */
+  /**
+   * The best of at most {@code most} profiles, if each must save {@code price} of the mix's time.
+   */
   List<Profile> best(int most, double price) {
     List<Integer> all = IntStream.range(0, sizes.length).boxed().toList();
     int parts =
@@ -66,7 +75,13 @@ final class Partition {
   static Profile withOpt(Profile profile, Map<String, List<Long>> shapes) {
     return new Profile(
         profile.ranges().stream()
-            .map(range -> new Profile.ShapeRange(range.input(), range.min(), shapes.getOrDefault(range.input(), range.opt()), range.max()))
+            .map(
+                range ->
+                    new Profile.ShapeRange(
+                        range.input(),
+                        range.min(),
+                        shapes.getOrDefault(range.input(), range.opt()),
+                        range.max()))
             .toList());
   }
 
@@ -78,7 +93,14 @@ final class Partition {
     }
     best =
         shapes.stream()
-            .map(opt -> new Part(shapes.stream().mapToDouble(shape -> loss(shape, opt)).sum(), opt, 0, 0, List.of()))
+            .map(
+                opt ->
+                    new Part(
+                        shapes.stream().mapToDouble(shape -> loss(shape, opt)).sum(),
+                        opt,
+                        0,
+                        0,
+                        List.of()))
             .min(Comparator.comparingDouble(Part::loss))
             .orElseThrow();
     for (int dimension = 0; parts > 1 && dimension < plan.dimensions().size(); dimension++) {
@@ -92,20 +114,30 @@ final class Partition {
 
   private List<Part> cuts(List<Integer> shapes, int parts, int dimension) {
     List<Part> cuts = new ArrayList<>();
-    for (long first : shapes.stream().map(shape -> sizes[shape][dimension]).distinct().sorted().skip(1).toList()) {
+    for (long first :
+        shapes.stream()
+            .map(shape -> sizes[shape][dimension])
+            .distinct()
+            .sorted()
+            .skip(1)
+            .toList()) {
       List<Integer> low = shapes.stream().filter(shape -> sizes[shape][dimension] < first).toList();
-      List<Integer> high = shapes.stream().filter(shape -> sizes[shape][dimension] >= first).toList();
+      List<Integer> high =
+          shapes.stream().filter(shape -> sizes[shape][dimension] >= first).toList();
       long cut = between(low, high, dimension);
       double strays = strays(low, high, dimension, cut);
       for (int lowParts = 1; lowParts < parts && lowParts <= low.size(); lowParts++) {
         List<Part> sides = List.of(divide(low, lowParts), divide(high, parts - lowParts));
-        cuts.add(new Part(strays + sides.get(0).loss() + sides.get(1).loss(), 0, dimension, cut, sides));
+        cuts.add(
+            new Part(strays + sides.get(0).loss() + sides.get(1).loss(), 0, dimension, cut, sides));
       }
     }
     return cuts;
   }
 
-  /** The greatest size of the low side: between the sides' requests, or else between their shapes. */
+  /**
+   * The greatest size of the low side: between the sides' requests, or else between their shapes.
+   */
   private long between(List<Integer> low, List<Integer> high, int dimension) {
     long from = sizesOf(low, dimension, TimedShape::greatest).max(Long::compare).orElseThrow();
     long to = sizesOf(high, dimension, TimedShape::least).min(Long::compare).orElseThrow();
@@ -116,7 +148,9 @@ final class Partition {
     return Math.max(from, Math.min(to - 1, (long) Math.sqrt((double) from * to)));
   }
 
-  /** What a cut costs the shapes whose requests lie on both of its sides, where no timing sees it. */
+  /**
+   * What a cut costs the shapes whose requests lie on both of its sides, where no timing sees it.
+   */
   private double strays(List<Integer> low, List<Integer> high, int dimension, long cut) {
     InputDimension along = plan.dimensions().get(dimension).get(0);
     double loss = 0;
@@ -130,14 +164,20 @@ final class Partition {
     return loss;
   }
 
-  private Stream<Long> sizesOf(List<Integer> shapes, int dimension, Function<TimedShape, Map<String, List<Long>>> end) {
-    return shapes.stream().map(plan.mix()::get).map(end).map(plan.dimensions().get(dimension).get(0)::in);
+  private Stream<Long> sizesOf(
+      List<Integer> shapes, int dimension, Function<TimedShape, Map<String, List<Long>>> end) {
+    return shapes.stream()
+        .map(plan.mix()::get)
+        .map(end)
+        .map(plan.dimensions().get(dimension).get(0)::in);
   }
 
   private double loss(int shape, int opt) {
     double loss = 0;
     for (int dimension = 0; dimension < sizes[shape].length; dimension++) {
-      double above = Math.log((double) Math.max(1, sizes[shape][dimension]) / Math.max(1, sizes[opt][dimension]));
+      double above =
+          Math.log(
+              (double) Math.max(1, sizes[shape][dimension]) / Math.max(1, sizes[opt][dimension]));
       loss += above > 0 ? ABOVE_OPT * above : -BELOW_OPT * above;
     }
     return shares[shape] * loss;
@@ -152,15 +192,23 @@ final class Partition {
     List<Profile.ShapeRange> high = new ArrayList<>();
     for (Profile.ShapeRange range : box.ranges()) {
       String input = range.input();
-      low.add(new Profile.ShapeRange(input, range.min(), range.opt(), set(input, range.max(), group, part.cut())));
-      high.add(new Profile.ShapeRange(input, set(input, range.min(), group, part.cut() + 1), range.opt(), range.max()));
+      low.add(
+          new Profile.ShapeRange(
+              input, range.min(), range.opt(), set(input, range.max(), group, part.cut())));
+      high.add(
+          new Profile.ShapeRange(
+              input, set(input, range.min(), group, part.cut() + 1), range.opt(), range.max()));
     }
-    return Stream.concat(profiles(part.sides().get(0), new Profile(low)), profiles(part.sides().get(1), new Profile(high)));
+    return Stream.concat(
+        profiles(part.sides().get(0), new Profile(low)),
+        profiles(part.sides().get(1), new Profile(high)));
   }
 
-  private static List<Long> set(String input, List<Long> shape, List<InputDimension> group, long size) {
+  private static List<Long> set(
+      String input, List<Long> shape, List<InputDimension> group, long size) {
     return IntStream.range(0, shape.size())
-        .mapToObj(index -> group.contains(new InputDimension(input, index)) ? size : shape.get(index))
+        .mapToObj(
+            index -> group.contains(new InputDimension(input, index)) ? size : shape.get(index))
         .toList();
   }
 }

@@ -17,8 +17,8 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
- * Chooses a route's profiles for a mix. The first build has all that promise a gain. There is another
- * only if that one cannot win, or if some of its profiles gave nothing.
+ * Chooses a route's profiles for a mix. The first build has all that promise a gain. There is
+ * another only if that one cannot win, or if some of its profiles gave nothing.
  */
 final class ProfileSearch {
   /** The share of the mix's time that a profile must save, for its memory and its build. */
@@ -53,12 +53,15 @@ final class ProfileSearch {
     int most = affordable(leader);
     for (int builds = 0; builds < MOST_BUILDS && most > 0; builds++) {
       List<Profile> profiles = partition.best(most, PRICE);
-      Trial trial = profiles.equals(workload.profiles()) ? null : build.apply(profiles).orElse(null);
+      Trial trial =
+          profiles.equals(workload.profiles()) ? null : build.apply(profiles).orElse(null);
       if (trial == null) {
         break;
       }
       if (trial.validAndTimed()) {
-        best = best.filter(earlier -> earlier.ms() * (1 + spec.search().minGain()) <= trial.ms()).or(() -> Optional.of(trial));
+        best =
+            best.filter(earlier -> earlier.ms() * (1 + spec.search().minGain()) <= trial.ms())
+                .or(() -> Optional.of(trial));
         int useful = useful(profiles, before, times(trial));
         most = useful < profiles.size() && useful > 1 ? useful : 0;
       } else {
@@ -68,14 +71,22 @@ final class ProfileSearch {
     return best;
   }
 
-  /** No context is smaller than that of the one whole profile, which has the greatest shapes too. */
+  /**
+   * No context is smaller than that of the one whole profile, which has the greatest shapes too.
+   */
   private int affordable(Trial leader) {
     Long cap = spec.search().maxDeviceMemoryBytes();
     return IntStream.rangeClosed(1, serving.maxProfiles())
         .filter(
             count ->
                 cap == null
-                    || leader.engine().servedBytes(workload.withProfiles(Collections.nCopies(count, workload.profiles().get(0))), serving.leastStreams()) <= cap)
+                    || leader
+                            .engine()
+                            .servedBytes(
+                                workload.withProfiles(
+                                    Collections.nCopies(count, workload.profiles().get(0))),
+                                serving.leastStreams())
+                        <= cap)
         .max()
         .orElse(1);
   }
@@ -86,7 +97,8 @@ final class ProfileSearch {
     double mean = 0;
     for (int i = 0; i < after.length; i++) {
       TimedShape shape = plan.mix().get(i);
-      saved[Profile.serving(profiles, shape.shapes()).orElseThrow()] += shape.weight() * (before[i] - after[i]);
+      saved[Profile.serving(profiles, shape.shapes()).orElseThrow()] +=
+          shape.weight() * (before[i] - after[i]);
       mean += shape.weight() * before[i];
     }
     double price = PRICE * mean;
@@ -97,7 +109,8 @@ final class ProfileSearch {
   private double[] times(Trial trial) {
     List<Latency.ShapeTime> times = requireNonNull(trial.latency()).byShape();
     return IntStream.range(0, Math.min(times.size(), plan.mix().size()))
-        .mapToDouble(i -> times.get(i).ms() * (serving.byThroughput() ? plan.mix().get(i).rows() : 1))
+        .mapToDouble(
+            i -> times.get(i).ms() * (serving.byThroughput() ? plan.mix().get(i).rows() : 1))
         .toArray();
   }
 }

@@ -58,7 +58,9 @@ public record RouteTrials(Trials job) implements Trials {
   public Map<String, List<Trial>> openBatches() {
     Map<String, List<Trial>> batches = new LinkedHashMap<>(job.openBatches());
     batches.replaceAll((workId, batch) -> routes(batch));
-    batches.entrySet().removeIf(batch -> batch.getValue().isEmpty() || !job.loadsOf(batch.getKey()).isEmpty());
+    batches
+        .entrySet()
+        .removeIf(batch -> batch.getValue().isEmpty() || !job.loadsOf(batch.getKey()).isEmpty());
     return batches;
   }
 
@@ -89,7 +91,9 @@ public record RouteTrials(Trials job) implements Trials {
 
   @Override
   public @Nullable Trial best() {
-    return Stream.concat(contenders().stream(), Stream.ofNullable(job.best())).findFirst().orElse(null);
+    return Stream.concat(contenders().stream(), Stream.ofNullable(job.best()))
+        .findFirst()
+        .orElse(null);
   }
 
   @Override

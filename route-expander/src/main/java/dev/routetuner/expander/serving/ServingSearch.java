@@ -28,8 +28,8 @@ import java.util.stream.Stream;
 
 /**
  * What follows the search of routes for a job that said how it will be served. The leading route is
- * built again with other profiles, and each finalist gets its streams and batch size. Like a strategy,
- * it is a pure function of the trials.
+ * built again with other profiles, and each finalist gets its streams and batch size. Like a
+ * strategy, it is a pure function of the trials.
  */
 public final class ServingSearch {
   private static final List<Integer> STREAMS = List.of(1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64);
@@ -37,7 +37,9 @@ public final class ServingSearch {
   /** A lead of one single timing over another that noise seldom gives. */
   private static final double LEAD = 1.02;
 
-  /** A safer precision within this ratio of the leader gets its profiles too, so that it can win. */
+  /**
+   * A safer precision within this ratio of the leader gets its profiles too, so that it can win.
+   */
   private static final double CLOSE = 1.1;
 
   /** A route to build with profiles of its own. */
@@ -49,7 +51,8 @@ public final class ServingSearch {
    * @param finalists the default first, if it is among them
    * @param loads for each finalist; empty if they run on one stream
    */
-  public record Step(List<Build> builds, List<UnderLoad> timings, List<Trial> finalists, List<Load> loads) {}
+  public record Step(
+      List<Build> builds, List<UnderLoad> timings, List<Trial> finalists, List<Load> loads) {}
 
   private final JobSpec spec;
   private final Serving serving;
@@ -78,7 +81,8 @@ public final class ServingSearch {
    * @param picked the finalists of the search of routes
    * @param mayBuild whether the time limit leaves room for a build
    */
-  public static Step next(JobSpec spec, Workload workload, Trials all, List<Trial> picked, boolean mayBuild) {
+  public static Step next(
+      JobSpec spec, Workload workload, Trials all, List<Trial> picked, boolean mayBuild) {
     return workload.serving() == null || picked.isEmpty()
         ? new Step(List.of(), List.of(), picked, List.of())
         : new ServingSearch(spec, workload, all, mayBuild).run(picked);
@@ -105,7 +109,11 @@ public final class ServingSearch {
         loads.put(trial, load);
       }
     }
-    return new Step(List.copyOf(builds), List.copyOf(timings), List.copyOf(loads.keySet()), List.copyOf(loads.values()));
+    return new Step(
+        List.copyOf(builds),
+        List.copyOf(timings),
+        List.copyOf(loads.keySet()),
+        List.copyOf(loads.values()));
   }
 
   /** The likely winner of a final among {@code picked}: the simplest that is about the fastest. */
@@ -124,7 +132,10 @@ public final class ServingSearch {
   private Optional<Trial> build(Trial twin, List<Profile> profiles) {
     Optional<Trial> built =
         all.settled().stream()
-            .filter(trial -> trial.candidate().profiles().equals(profiles) && trial.changes().equals(twin.changes()))
+            .filter(
+                trial ->
+                    trial.candidate().profiles().equals(profiles)
+                        && trial.changes().equals(twin.changes()))
             .findFirst()
             .map(trial -> trial.valid() ? trial.leader() : trial);
     if (built.isEmpty() && mayBuild) {
@@ -148,7 +159,8 @@ public final class ServingSearch {
   }
 
   private Map<Trial, Load> searchLoads(Trial leader, List<Trial> picked, Load routeLoad) {
-    Integer batch = plan.batches().isEmpty() ? null : (Integer) Math.toIntExact(plan.mix().get(0).rows());
+    Integer batch =
+        plan.batches().isEmpty() ? null : (Integer) Math.toIntExact(plan.mix().get(0).rows());
     Load start = new Load(routeLoad.streams(), batch, routeLoad.byThroughput());
     Map<Trial, LoadSearch> searches = new LinkedHashMap<>();
     Stream.of(picked.stream().filter(Trial::baseline), Stream.of(leader), otherThreads(leader))
@@ -165,7 +177,11 @@ public final class ServingSearch {
     for (Trial trial : field) {
       searches.computeIfAbsent(trial, unused -> follow(trial, peak));
     }
-    double best = searches.entrySet().stream().mapToDouble(each -> rate(each.getKey(), each.getValue())).max().orElse(0);
+    double best =
+        searches.entrySet().stream()
+            .mapToDouble(each -> rate(each.getKey(), each.getValue()))
+            .max()
+            .orElse(0);
     searches.forEach(
         (trial, search) -> {
           if (rate(trial, search) * LEAD >= best) {
@@ -176,7 +192,8 @@ public final class ServingSearch {
     if (timings.isEmpty() && builds.isEmpty()) {
       for (Trial trial : field) {
         LoadSearch search = requireNonNull(searches.get(trial));
-        (serving.maxComputeLatencyMs() == null ? search.chosen() : search.confirmed()).ifPresent(load -> loads.put(trial, load));
+        (serving.maxComputeLatencyMs() == null ? search.chosen() : search.confirmed())
+            .ifPresent(load -> loads.put(trial, load));
       }
     }
     return loads;
@@ -186,16 +203,22 @@ public final class ServingSearch {
    * Builds the leader for its best batch. An engine is slow far above its opt, so a much greater
    * batch that kept the bound gets a build too.
    */
-  private void tuneForBatch(Trial leader, LoadSearch lead, List<Trial> picked, Map<Trial, LoadSearch> searches) {
+  private void tuneForBatch(
+      Trial leader, LoadSearch lead, List<Trial> picked, Map<Trial, LoadSearch> searches) {
     Load peak = lead.peak().orElseThrow();
     Integer best = peak.batch();
     if (best == null) {
       return;
     }
     List<Trial> built = new ArrayList<>();
-    for (int batch : Stream.concat(Stream.of(best), lead.greatestBatch().filter(most -> most >= 2 * best).stream()).toList()) {
+    for (int batch :
+        Stream.concat(
+                Stream.of(best), lead.greatestBatch().filter(most -> most >= 2 * best).stream())
+            .toList()) {
       List<Profile> profiles =
-          List.of(Partition.withOpt(workload.profiles().get(0), plan.atBatch(plan.mix().get(0).shapes(), batch)));
+          List.of(
+              Partition.withOpt(
+                  workload.profiles().get(0), plan.atBatch(plan.mix().get(0).shapes(), batch)));
       if (!profiles.equals(workload.profiles())) {
         build(leader, profiles).filter(Trial::validAndTimed).ifPresent(built::add);
       }
@@ -221,7 +244,10 @@ public final class ServingSearch {
   private Stream<Trial> otherThreads(Trial leader) {
     Set<String> seen = new HashSet<>(Set.of(threads(leader)));
     return all.contenders().stream()
-        .filter(trial -> searchesStreams() && trial.changes().precision().equals(leader.changes().precision()))
+        .filter(
+            trial ->
+                searchesStreams()
+                    && trial.changes().precision().equals(leader.changes().precision()))
         .filter(trial -> !trial.reprofiled() && seen.add(threads(trial)));
   }
 
@@ -230,7 +256,8 @@ public final class ServingSearch {
   }
 
   private LoadSearch search(Trial trial, List<Integer> streams, Load start) {
-    return new LoadSearch(trial, new LoadSearch.Space(streams, plan.batches(), start), boundMs, timings);
+    return new LoadSearch(
+        trial, new LoadSearch.Space(streams, plan.batches(), start), boundMs, timings);
   }
 
   private static double rate(Trial trial, LoadSearch search) {
@@ -247,7 +274,10 @@ public final class ServingSearch {
       return List.of(serving.leastStreams());
     }
     Long cap = spec.search().maxDeviceMemoryBytes();
-    Workload own = trial.reprofiled() ? workload.withProfiles(trial.candidate().profiles()) : workload;
-    return STREAMS.stream().filter(count -> cap == null || trial.engine().servedBytes(own, count) <= cap).toList();
+    Workload own =
+        trial.reprofiled() ? workload.withProfiles(trial.candidate().profiles()) : workload;
+    return STREAMS.stream()
+        .filter(count -> cap == null || trial.engine().servedBytes(own, count) <= cap)
+        .toList();
   }
 }

@@ -1,7 +1,5 @@
 package dev.routetuner.expander.admission;
 
-import dev.routetuner.core.request.Serving;
-
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import ai.onnx.proto.OnnxMl.GraphProto;
@@ -15,6 +13,7 @@ import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Pair;
 import dev.routetuner.core.request.PoolChoice;
 import dev.routetuner.core.request.Search;
+import dev.routetuner.core.request.Serving;
 import dev.routetuner.core.request.Shapes;
 import dev.routetuner.core.request.Shapes.ProfileBounds;
 import dev.routetuner.core.request.Timing;
@@ -82,7 +81,8 @@ final class RequestFixture {
             calibration,
             false,
             List.of(),
-            dataSet, serving),
+            dataSet,
+            serving),
         store);
   }
 

@@ -27,7 +27,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class ServingResolverTest {
-  private static final Serving THROUGHPUT = new Serving(List.of(), 4, null, Serving.THROUGHPUT, null);
+  private static final Serving THROUGHPUT =
+      new Serving(List.of(), 4, null, Serving.THROUGHPUT, null);
   private RequestFixture request;
 
   @BeforeEach
@@ -49,13 +50,17 @@ class ServingResolverTest {
   }
 
   private static Profile ofBatches(long min, long opt, long max) {
-    return new Profile(List.of(new ShapeRange("x", List.of(min, 64L), List.of(opt, 64L), List.of(max, 64L))));
+    return new Profile(
+        List.of(new ShapeRange("x", List.of(min, 64L), List.of(opt, 64L), List.of(max, 64L))));
   }
 
   @Test
   void theProfileReachesFromBatchOneToTheGreatestRequestAndEachShapeHasAPair() throws IOException {
     request.encoder();
-    request.serving = traffic(exactly(tokens(2, 8), 3), new TrafficShape(tokens(8, 32), 1, tokens(4, 16), tokens(9, 40)));
+    request.serving =
+        traffic(
+            exactly(tokens(2, 8), 3),
+            new TrafficShape(tokens(8, 32), 1, tokens(4, 16), tokens(9, 40)));
     Workload workload = request.resolve().workload();
 
     assertThat(workload.profiles().get(0).ranges())
@@ -65,7 +70,9 @@ class ServingResolverTest {
     assertThat(mix).extracting(TimedShape::weight).containsExactly(0.75, 0.25);
     assertThat(mix).extracting(TimedShape::rows).containsExactly(2L, 8L);
     assertThat(mix).extracting(TimedShape::cudaGraph).containsExactly(true, false);
-    assertThat(workload.pairs()).extracting(Pair::inputs).containsExactlyInAnyOrder(mix.get(0).inputs(), mix.get(1).inputs());
+    assertThat(workload.pairs())
+        .extracting(Pair::inputs)
+        .containsExactlyInAnyOrder(mix.get(0).inputs(), mix.get(1).inputs());
     assertThat(workload.serving().dimensions())
         .containsExactly(
             List.of(new InputDimension("ids", 0), new InputDimension("attention_mask", 0)),
@@ -76,22 +83,31 @@ class ServingResolverTest {
   void aBoundOnOneInputHoldsForThoseThatShareItsDimensions() throws IOException {
     request.encoder();
     request.serving = traffic(exactly(tokens(2, 8), 1), exactly(tokens(4, 8), 1));
-    request.profiles = List.of(new ProfileBounds(Map.of(), Map.of(), Map.of("ids", List.of(16L, 64L))));
+    request.profiles =
+        List.of(new ProfileBounds(Map.of(), Map.of(), Map.of("ids", List.of(16L, 64L))));
 
-    assertThat(request.resolve().workload().profiles().get(0).ranges()).extracting(ShapeRange::max).containsOnly(List.of(16L, 64L));
+    assertThat(request.resolve().workload().profiles().get(0).ranges())
+        .extracting(ShapeRange::max)
+        .containsOnly(List.of(16L, 64L));
   }
 
   @Test
   void realInputsAreCutAndRepeatedAlongEachAxis() throws IOException {
     byte[] rows = {1, 2, 3, 4, 5, 6};
-    Tensor source = new Tensor("x", ElementType.INT8, List.of(2L, 3L), request.store.put(new ByteArrayInputStream(rows)));
+    Tensor source =
+        new Tensor(
+            "x",
+            ElementType.INT8,
+            List.of(2L, 3L),
+            request.store.put(new ByteArrayInputStream(rows)));
 
     assertThat(tiled(source, 3, 2)).containsExactly(1, 2, 4, 5, 1, 2);
     assertThat(tiled(source, 1, 5)).containsExactly(1, 2, 3, 1, 2);
   }
 
   private byte[] tiled(Tensor source, long rows, long columns) throws IOException {
-    return Files.readAllBytes(request.store.fetch(Tiling.to(List.of(rows, columns), source, request.store).data()));
+    return Files.readAllBytes(
+        request.store.fetch(Tiling.to(List.of(rows, columns), source, request.store).data()));
   }
 
   @Test
@@ -102,7 +118,8 @@ class ServingResolverTest {
     Resolution resolution = request.resolve();
 
     assertThat(resolution.workload().pairs()).endsWith(request.pair(5, false));
-    assertThat(resolution.workload().calibrationSamples()).containsExactly(request.pair(2, true).inputs());
+    assertThat(resolution.workload().calibrationSamples())
+        .containsExactly(request.pair(2, true).inputs());
     assertThat(resolution.warnings()).anyMatch(warning -> warning.contains("cut or repeated"));
   }
 
@@ -126,9 +143,12 @@ class ServingResolverTest {
     request.serving = traffic(exactly(batch(1), 1), exactly(batch(3), 1));
     Resolution resolution = request.resolve();
 
-    assertThat(resolution.workload().profiles()).containsExactly(ofBatches(1, 2, 8), ofBatches(8, 16, 32));
+    assertThat(resolution.workload().profiles())
+        .containsExactly(ofBatches(1, 2, 8), ofBatches(8, 16, 32));
     assertThat(resolution.workload().serving().searchesProfiles()).isFalse();
-    assertThat(resolution.workload().pairs()).extracting(pair -> pair.inputs().get(0).shape().get(0)).contains(16L);
+    assertThat(resolution.workload().pairs())
+        .extracting(pair -> pair.inputs().get(0).shape().get(0))
+        .contains(16L);
     assertThat(resolution.warnings()).anyMatch(warning -> warning.contains("overlap"));
   }
 

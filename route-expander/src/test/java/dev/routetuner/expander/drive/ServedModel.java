@@ -23,8 +23,8 @@ import java.util.function.Predicate;
 
 /**
  * An imaginary encoder for a {@link TimedJob}, with the input {@code x} of a batch and a length. An
- * inference has a fixed cost that streams overlap, and work that they share. It is slower the further
- * it is from its profile's opt.
+ * inference has a fixed cost that streams overlap, and work that they share. It is slower the
+ * further it is from its profile's opt.
  */
 final class ServedModel {
   static final long FILE_BYTES = 1_000;
@@ -48,7 +48,8 @@ final class ServedModel {
 
   private ServedModel(List<TimedShape> mix, List<Integer> batches, Profile whole) {
     this.whole = whole;
-    List<List<InputDimension>> dimensions = List.of(List.of(new InputDimension("x", 0)), List.of(new InputDimension("x", 1)));
+    List<List<InputDimension>> dimensions =
+        List.of(List.of(new InputDimension("x", 0)), List.of(new InputDimension("x", 1)));
     plan = new ServingPlan(mix, List.of("x"), dimensions, batches);
   }
 
@@ -78,12 +79,26 @@ final class ServedModel {
   }
 
   Workload complete(Workload plain) {
-    return new Workload(plain.model(), List.of(whole), plain.pairs(), plan.mix().get(0).inputs(), plain.accuracy(),
-        plain.builder(), plain.buildTimeOutSeconds(), List.of(), false, null, plan);
+    return new Workload(
+        plain.model(),
+        List.of(whole),
+        plain.pairs(),
+        plan.mix().get(0).inputs(),
+        plain.accuracy(),
+        plain.builder(),
+        plain.buildTimeOutSeconds(),
+        List.of(),
+        false,
+        null,
+        plan);
   }
 
   Engine engine(Engine plain) {
-    return new Engine(new Artifact(plain.file().digest(), FILE_BYTES), Map.of(), plain.fingerprint(), CONTEXT_BYTES);
+    return new Engine(
+        new Artifact(plain.file().digest(), FILE_BYTES),
+        Map.of(),
+        plain.fingerprint(),
+        CONTEXT_BYTES);
   }
 
   /** The timing of an engine whose route makes it {@code pace} times as slow. */
@@ -91,17 +106,30 @@ final class ServedModel {
     int streams = load == null ? 1 : load.streams();
     List<Latency> timings = new ArrayList<>();
     for (TimedShape timed : plan.mix()) {
-      Map<String, List<Long>> shapes = plan.atBatch(timed.shapes(), load == null ? null : load.batch());
+      Map<String, List<Long>> shapes =
+          plan.atBatch(timed.shapes(), load == null ? null : load.batch());
       List<Long> shape = shapes.get("x");
       if (shape.get(0) * streams > room) {
         return new Failure(FailureKind.OUT_OF_MEMORY, "no room");
       }
-      List<Long> opt = profiles.get(Profile.serving(profiles, shapes).orElseThrow()).ranges().get(0).opt();
-      double distance = Math.abs(Math.log((double) shape.get(0) * shape.get(1) / (opt.get(0) * opt.get(1))));
+      List<Long> opt =
+          profiles.get(Profile.serving(profiles, shapes).orElseThrow()).ranges().get(0).opt();
+      double distance =
+          Math.abs(Math.log((double) shape.get(0) * shape.get(1) / (opt.get(0) * opt.get(1))));
       double work = shape.get(0) * shape.get(1) / 6400.0;
-      double ms = pace * (1 + misfit * distance) * (0.13 * (0.8 + 0.2 * streams) + work * (0.1 + 0.9 * streams));
+      double ms =
+          pace
+              * (1 + misfit * distance)
+              * (0.13 * (0.8 + 0.2 * streams) + work * (0.1 + 0.9 * streams));
       int iterations = timing.iterations();
-      Latency one = new Latency(ms, ms, ms * (iterations < 2000 ? shortTail : longTail), 1, iterations, timing.cudaGraph());
+      Latency one =
+          new Latency(
+              ms,
+              ms,
+              ms * (iterations < 2000 ? shortTail : longTail),
+              1,
+              iterations,
+              timing.cudaGraph());
       timings.add(load == null ? one : one.under(load, shape.get(0), ms * iterations / streams));
     }
     return Latency.ofMix(plan.mix(), timings);

@@ -54,7 +54,10 @@ class ServingSearchTest {
   }
 
   private static List<Integer> profilesBuilt(JobResult result) {
-    return result.candidates().stream().map(row -> row.profiles().size()).filter(count -> count > 0).toList();
+    return result.candidates().stream()
+        .map(row -> row.profiles().size())
+        .filter(count -> count > 0)
+        .toList();
   }
 
   @Test
@@ -67,15 +70,20 @@ class ServingSearchTest {
     assertThat(profilesBuilt(result)).containsExactly(3);
     List<ServingResult.ShapeResult> shapes = result.serving().shapes();
     assertThat(shapes).extracting(ServingResult.ShapeResult::profile).containsExactly(0, 1, 2);
-    assertThat(shapes.get(0).speedup().value()).isCloseTo((1 + 0.1 * Math.log(256)) / 0.8, within(0.03));
+    assertThat(shapes.get(0).speedup().value())
+        .isCloseTo((1 + 0.1 * Math.log(256)) / 0.8, within(0.03));
     assertThat(shapes.get(2).speedup().value()).isCloseTo(1 / 0.8, within(0.03));
-    assertThat(shapes.stream().mapToDouble(each -> each.weight() * each.timeMs()).sum()).isCloseTo(result.winner().timeMs(), within(1e-9));
-    assertThat(result.winner().contributions()).extracting(JobResult.Contribution::change).containsExactly(FASTER, "3 profiles");
+    assertThat(shapes.stream().mapToDouble(each -> each.weight() * each.timeMs()).sum())
+        .isCloseTo(result.winner().timeMs(), within(1e-9));
+    assertThat(result.winner().contributions())
+        .extracting(JobResult.Contribution::change)
+        .containsExactly(FASTER, "3 profiles");
     assertThat(result.winner().contributions().get(0).speedup()).isCloseTo(1.25, within(0.02));
     assertThat(job.emitted)
         .filteredOn(work -> work.workId().equals(result.winner().candidateId()))
         .singleElement()
-        .satisfies(work -> assertThat(work.workload().profiles()).isEqualTo(result.serving().profiles()));
+        .satisfies(
+            work -> assertThat(work.workload().profiles()).isEqualTo(result.serving().profiles()));
     assertThat(JobResult.parse(result.toJson())).isEqualTo(result);
   }
 
@@ -94,7 +102,9 @@ class ServingSearchTest {
   void theMemoryCountsEachProfileOfEachInstance() {
     long twoProfiles = 3 * (ServedModel.FILE_BYTES + 2 * ServedModel.CONTEXT_BYTES);
     Serving threeStreams = new Serving(List.of(), 4, 3, Serving.LATENCY, null);
-    JobResult result = job(1, TestJobs.spec(twoRoutes(twoProfiles + 1)), threeStreams, ServedModel.withTraffic()).run();
+    JobResult result =
+        job(1, TestJobs.spec(twoRoutes(twoProfiles + 1)), threeStreams, ServedModel.withTraffic())
+            .run();
 
     assertThat(profilesBuilt(result)).containsExactly(2);
     assertThat(result.serving().streams()).isEqualTo(3);
@@ -133,12 +143,16 @@ class ServingSearchTest {
   void throughputIsNearTheBestOfAGridOfEnginesBuiltForTheirBatch(double bound) {
     ServedModel model = ServedModel.withOpenBatch();
     model.misfit = 0.03;
-    TimedJob job = job((long) (bound * 100), TestJobs.spec(twoRoutes(null)), throughput(null, bound), model);
+    TimedJob job =
+        job((long) (bound * 100), TestJobs.spec(twoRoutes(null)), throughput(null, bound), model);
     JobResult result = job.run();
 
     double best =
         Stream.of(1, 2, 4, 8)
-            .flatMap(streams -> Stream.of(1, 4, 16, 64).map(batch -> truth(model, streams, batch, tunedFor(batch))))
+            .flatMap(
+                streams ->
+                    Stream.of(1, 4, 16, 64)
+                        .map(batch -> truth(model, streams, batch, tunedFor(batch))))
             .filter(each -> each.worstP99Ms() <= bound)
             .mapToDouble(each -> each.throughput().samplesPerSecond())
             .max()
@@ -146,11 +160,14 @@ class ServingSearchTest {
     ServingResult serving = result.serving();
     Latency chosen = truth(model, serving.streams(), serving.batch(), serving.profiles().get(0));
     assertThat(chosen.throughput().samplesPerSecond()).isGreaterThan(0.97 * best);
-    assertThat(serving.samplesPerSecond()).isCloseTo(chosen.throughput().samplesPerSecond(), within(0.02 * best));
+    assertThat(serving.samplesPerSecond())
+        .isCloseTo(chosen.throughput().samplesPerSecond(), within(0.02 * best));
     assertThat(serving.p99Ms()).isLessThanOrEqualTo(bound);
     assertThat(serving.confirmedOn()).isEqualTo(2000);
     assertThat(profilesBuilt(result)).hasSizeLessThanOrEqualTo(2);
-    assertThat(serving.loads()).filteredOn(ServingResult.LoadResult::chosen).hasSameSizeAs(result.finalists());
+    assertThat(serving.loads())
+        .filteredOn(ServingResult.LoadResult::chosen)
+        .hasSameSizeAs(result.finalists());
     assertThat(job.emitted)
         .filteredOn(work -> work.task() instanceof Task.Measure)
         .allMatch(work -> ((Task.Measure) work.task()).timing().includeTransfers());
@@ -161,7 +178,12 @@ class ServingSearchTest {
   }
 
   private static Latency truth(ServedModel model, int streams, int batch, Profile profile) {
-    return (Latency) model.time(0.8, List.of(profile), new Load(streams, batch, true), new Timing(0, 0, 2000, true, true));
+    return (Latency)
+        model.time(
+            0.8,
+            List.of(profile),
+            new Load(streams, batch, true),
+            new Timing(0, 0, 2000, true, true));
   }
 
   @Test
@@ -171,7 +193,10 @@ class ServingSearchTest {
     TimedJob job = job(throughput(null, 1.0), model);
     ServingResult serving = job.run().serving();
 
-    assertThat(truth(model, serving.streams(), serving.batch(), serving.profiles().get(0)).worstP99Ms()).isBetween(0.6, 1.02);
+    assertThat(
+            truth(model, serving.streams(), serving.batch(), serving.profiles().get(0))
+                .worstP99Ms())
+        .isBetween(0.6, 1.02);
     assertThat(Decision.of(job.state).winner().loads().tested()).hasSizeBetween(2, 6);
   }
 
@@ -182,7 +207,8 @@ class ServingSearchTest {
     JobResult result = job(throughput(null, 1.0), model).run();
 
     assertThat(result.verdict()).isEqualTo("no-valid-engine");
-    assertThat(result.warnings()).anyMatch(warning -> warning.startsWith("No engine is known to keep"));
+    assertThat(result.warnings())
+        .anyMatch(warning -> warning.startsWith("No engine is known to keep"));
   }
 
   @Test
@@ -191,7 +217,8 @@ class ServingSearchTest {
 
     assertThat(result.verdict()).isEqualTo("default-invalid");
     assertThat(result.serving().defaultSamplesPerSecond()).isNull();
-    assertThat(result.warnings()).anyMatch(warning -> warning.startsWith("The default route keeps"));
+    assertThat(result.warnings())
+        .anyMatch(warning -> warning.startsWith("The default route keeps"));
   }
 
   @Test
@@ -217,7 +244,9 @@ class ServingSearchTest {
       killed.replaceExpander();
     }
 
-    assertThat(Results.of(JobState.fold(Simulation.JOB, killed.log)).serving()).isEqualTo(steady.run().serving());
-    assertThat(killed.log).anyMatch(event -> event.fact() instanceof Fact.MeasurePlanned batch && batch.confirms());
+    assertThat(Results.of(JobState.fold(Simulation.JOB, killed.log)).serving())
+        .isEqualTo(steady.run().serving());
+    assertThat(killed.log)
+        .anyMatch(event -> event.fact() instanceof Fact.MeasurePlanned batch && batch.confirms());
   }
 }

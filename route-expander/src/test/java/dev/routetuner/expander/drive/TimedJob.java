@@ -1,11 +1,5 @@
 package dev.routetuner.expander.drive;
 
-import dev.routetuner.core.request.Profile;
-import dev.routetuner.core.request.Timing;
-import dev.routetuner.core.trial.Engine;
-import dev.routetuner.core.trial.Latency;
-import dev.routetuner.core.trial.TimingOutcome;
-
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -22,6 +16,8 @@ import dev.routetuner.core.pool.PoolEvent.PoolOffer;
 import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.PoolChoice;
+import dev.routetuner.core.request.Profile;
+import dev.routetuner.core.request.Timing;
 import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.result.JobResult;
 import dev.routetuner.core.result.Results;
@@ -30,7 +26,10 @@ import dev.routetuner.core.space.KnobCatalog;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.space.Route;
 import dev.routetuner.core.trial.Built;
+import dev.routetuner.core.trial.Engine;
+import dev.routetuner.core.trial.Latency;
 import dev.routetuner.core.trial.SampleVerdict;
+import dev.routetuner.core.trial.TimingOutcome;
 import dev.routetuner.core.trial.Trial;
 import dev.routetuner.core.trial.Verdict;
 import dev.routetuner.core.work.Task;
@@ -266,8 +265,10 @@ final class TimedJob implements Outbox {
 
   private boolean isStopped(WorkItem work) {
     return work.task() instanceof Task.Build
-        && (!state.isOpen(work.workId()) || state.stage() == JobStatus.Stage.FINAL
- || (state.buildsOver() && Results.status(state, null).stopped().contains(work.workId())));
+        && (!state.isOpen(work.workId())
+            || state.stage() == JobStatus.Stage.FINAL
+            || (state.buildsOver()
+                && Results.status(state, null).stopped().contains(work.workId())));
   }
 
   private static String cache(Route route) {
@@ -315,7 +316,9 @@ final class TimedJob implements Outbox {
       return new Fact.Judged(
           id,
           new Built(served == null ? built : served.engine(built), List.of(), secondsTaken.get(id)),
-          served != null && served.miscompiles.test(profiles) ? TestJobs.INACCURATE : verdict(route, Part.SCREEN));
+          served != null && served.miscompiles.test(profiles)
+              ? TestJobs.INACCURATE
+              : verdict(route, Part.SCREEN));
     }
     if (work.task() instanceof Task.Evaluate run) {
       Route route = state.trials().get(run.entrant().candidateId()).changes();
@@ -334,7 +337,8 @@ final class TimedJob implements Outbox {
                           each.candidateId(),
                           time(each, measure.timing()),
                           1,
-                          measure.profiled().contains(each.candidateId()) ? timeShares : Map.of(), each.load()))
+                          measure.profiled().contains(each.candidateId()) ? timeShares : Map.of(),
+                          each.load()))
               .toList());
     }
     if (work.task() instanceof Task.RunFinal last) {
@@ -342,7 +346,12 @@ final class TimedJob implements Outbox {
           last.entrants().stream()
               .map(
                   each ->
-                      new Fact.FinalistTimes(each.candidateId(), IntStream.range(0, 24).mapToObj(round -> (Latency) time(each, last.timing())).toList(), null))
+                      new Fact.FinalistTimes(
+                          each.candidateId(),
+                          IntStream.range(0, 24)
+                              .mapToObj(round -> (Latency) time(each, last.timing()))
+                              .toList(),
+                          null))
               .toList(),
           List.of());
     }
@@ -365,7 +374,11 @@ final class TimedJob implements Outbox {
   private TimingOutcome time(Task.EngineRef engine, Timing timing) {
     return served == null
         ? TestJobs.latency(load(engine))
-        : served.time(load(engine), state.workloadOf(state.trials().get(engine.candidateId())).profiles(), engine.load(), timing);
+        : served.time(
+            load(engine),
+            state.workloadOf(state.trials().get(engine.candidateId())).profiles(),
+            engine.load(),
+            timing);
   }
 
   private double load(Task.EngineRef engine) {

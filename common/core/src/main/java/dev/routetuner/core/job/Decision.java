@@ -94,7 +94,9 @@ public record Decision(
     // A job that ran to its end gives no engine that is not known to keep the bound.
     Double bound = state.stage() == JobStatus.Stage.FINISHED ? state.latencyBoundMs() : null;
     Stream<Trial> left =
-        dropped.isEmpty() && bound == null ? Stream.ofNullable(trials.best()) : trials.contenders().stream();
+        dropped.isEmpty() && bound == null
+            ? Stream.ofNullable(trials.best())
+            : trials.contenders().stream();
     Trial best =
         (state.accepted() == null || state.workload().data() == null
                 ? left

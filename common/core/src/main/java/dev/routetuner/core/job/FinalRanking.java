@@ -69,8 +69,9 @@ public final class FinalRanking {
   }
 
   /**
-   * Goes from the simplest finalist to the least simple: by precision, then by the number of changes, then by that of its own profiles. One takes the lead only if it beats the leader so far, the default and every safer
-   * precision. There must be a finalist.
+   * Goes from the simplest finalist to the least simple: by precision, then by the number of
+   * changes, then by that of its own profiles. One takes the lead only if it beats the leader so
+   * far, the default and every safer precision. There must be a finalist.
    */
   FinalistResult winner() {
     if (!state.rules().prefersSimpler()) {

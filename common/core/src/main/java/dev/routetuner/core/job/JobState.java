@@ -1,14 +1,13 @@
 package dev.routetuner.core.job;
 
 import static java.util.Objects.requireNonNull;
-import dev.routetuner.core.request.Serving;
-import dev.routetuner.core.request.ServingPlan;
 
 import dev.routetuner.core.job.FoldStage.Ended;
 import dev.routetuner.core.job.JobStatus.Stage;
 import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Load;
-import dev.routetuner.core.request.Profile;
+import dev.routetuner.core.request.Serving;
+import dev.routetuner.core.request.ServingPlan;
 import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.trial.Contenders;
 import dev.routetuner.core.trial.Failure;
@@ -269,7 +268,10 @@ public final class JobState {
   /** Whether the best route may yet be built with other profiles, as it may after the deadline. */
   public boolean mayReprofile() {
     return finalists() == null
-        && search().map(search -> search.workload.serving()).filter(ServingPlan::searchesProfiles).isPresent();
+        && search()
+            .map(search -> search.workload.serving())
+            .filter(ServingPlan::searchesProfiles)
+            .isPresent();
   }
 
   /** Whether the job ended with work undone that resuming it would do. */

@@ -1,24 +1,21 @@
 package dev.routetuner.core.job;
 
-import dev.routetuner.core.request.Serving;
-import dev.routetuner.core.trial.UnderLoad;
-import dev.routetuner.core.trial.Latency;
-
-import static java.util.Objects.requireNonNullElse;
-
 import dev.routetuner.core.request.ImplicitLimit;
 import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Part;
+import dev.routetuner.core.request.Serving;
 import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.trial.BuildOutcome;
 import dev.routetuner.core.trial.Built;
 import dev.routetuner.core.trial.Evaluation;
 import dev.routetuner.core.trial.Failure;
 import dev.routetuner.core.trial.FailureKind;
+import dev.routetuner.core.trial.Latency;
 import dev.routetuner.core.trial.Objective;
 import dev.routetuner.core.trial.TimingOutcome;
 import dev.routetuner.core.trial.Trial;
 import dev.routetuner.core.trial.TrialFold;
+import dev.routetuner.core.trial.UnderLoad;
 import dev.routetuner.core.trial.Verdict;
 import dev.routetuner.core.work.EvaluationId;
 import dev.routetuner.core.work.WorkItem;
@@ -168,7 +165,9 @@ final class Searching implements FoldStage {
   /** A timing without a throughput was made under no load, whatever its answer says. */
   private static TimingOutcome answerTo(UnderLoad asked, Fact.Measured measured) {
     return measured.measurements().stream()
-        .filter(each -> each.candidateId().equals(asked.trial().id()) && asked.load().equals(each.load()))
+        .filter(
+            each ->
+                each.candidateId().equals(asked.trial().id()) && asked.load().equals(each.load()))
         .map(Fact.Measurement::outcome)
         .filter(outcome -> !(outcome instanceof Latency latency && latency.throughput() == null))
         .findFirst()
@@ -186,7 +185,8 @@ final class Searching implements FoldStage {
       evaluate(evaluated, Part.SEARCH, outcome, verdict);
       return true;
     }
-    return trials.isOpen(workId) && judgeBuild(workId, capped(trials.get(workId), outcome), verdict);
+    return trials.isOpen(workId)
+        && judgeBuild(workId, capped(trials.get(workId), outcome), verdict);
   }
 
   /** Validators get the widest of the implicit limits, and each output's own is applied here. */
@@ -215,7 +215,8 @@ final class Searching implements FoldStage {
       return outcome;
     }
     Serving serving = spec.serving();
-    long needed = built.engine().servedBytes(workloadOf(trial), serving == null ? 1 : serving.leastStreams());
+    long needed =
+        built.engine().servedBytes(workloadOf(trial), serving == null ? 1 : serving.leastStreams());
     return needed <= cap
         ? outcome
         : new Failure(

@@ -1,8 +1,8 @@
 package dev.routetuner.core.request;
 
 import static java.util.Objects.requireNonNullElse;
-import dev.routetuner.core.error.BadRequestException;
 
+import dev.routetuner.core.error.BadRequestException;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -64,13 +64,15 @@ public record Serving(
   /** Refuses what is wrong with any model. */
   public void check() {
     if (!List.of(LATENCY, THROUGHPUT).contains(objective)) {
-      throw new BadRequestException("The objective must be latency or throughput, not '%s'.".formatted(objective));
+      throw new BadRequestException(
+          "The objective must be latency or throughput, not '%s'.".formatted(objective));
     }
     inRange("--maxProfiles", maxProfiles, MAX_SHAPES);
     inRange("--infStreams", leastStreams(), MAX_STREAMS);
     if (maxComputeLatencyMs != null && !isPositive(maxComputeLatencyMs)) {
       throw new BadRequestException(
-          "--maxComputeLatency cannot be %s. Give milliseconds above 0.".formatted(maxComputeLatencyMs));
+          "--maxComputeLatency cannot be %s. Give milliseconds above 0."
+              .formatted(maxComputeLatencyMs));
     }
     if (traffic.size() > MAX_SHAPES) {
       throw new BadRequestException(
@@ -88,7 +90,8 @@ public record Serving(
 
   private static void inRange(String flag, int value, int most) {
     if (value < 1 || value > most) {
-      throw new BadRequestException("%s cannot be %d. Give a number from 1 to %d.".formatted(flag, value, most));
+      throw new BadRequestException(
+          "%s cannot be %d. Give a number from 1 to %d.".formatted(flag, value, most));
     }
   }
 }

@@ -1,14 +1,14 @@
 package dev.routetuner.core.request;
 
 import static java.util.Objects.requireNonNull;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
-import java.util.LinkedHashMap;
+
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.stream.Stream;
-
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What admission made of a request's {@link Serving}.
@@ -47,7 +47,9 @@ public record ServingPlan(
     if (batch != null) {
       for (String input : batchedInputs) {
         resized.computeIfPresent(
-            input, (name, shape) -> Stream.concat(Stream.of((long) batch), shape.stream().skip(1)).toList());
+            input,
+            (name, shape) ->
+                Stream.concat(Stream.of((long) batch), shape.stream().skip(1)).toList());
       }
     }
     return resized;

@@ -1,7 +1,6 @@
 package dev.routetuner.core.request;
 
 import dev.routetuner.core.data.Dims;
-
 import dev.routetuner.core.data.Tensor;
 import java.util.LinkedHashMap;
 import java.util.List;

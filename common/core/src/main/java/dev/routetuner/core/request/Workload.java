@@ -1,6 +1,5 @@
 package dev.routetuner.core.request;
 
-
 import dev.routetuner.core.data.Tensor;
 import java.util.List;
 import java.util.stream.IntStream;

@@ -1,9 +1,7 @@
 package dev.routetuner.core.result;
 
-import static java.util.Objects.requireNonNullElse;
-import java.util.List;
-
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.routetuner.core.job.Decision;
 import dev.routetuner.core.job.Decision.FinalistResult;
@@ -14,13 +12,15 @@ import dev.routetuner.core.space.Route;
 import dev.routetuner.core.trial.Latency;
 import dev.routetuner.core.trial.Trial;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the final says of the winner's precision and of each of its changes. Routes are compared with
- * the profiles that the job began with, so that a gain of other profiles is not taken for theirs.
+ * What the final says of the winner's precision and of each of its changes. Routes are compared
+ * with the profiles that the job began with, so that a gain of other profiles is not taken for
+ * theirs.
  */
 final class FinalComparisons {
   /** The most by which the search's and the final's speed-up differ on an undisturbed device. */
@@ -120,7 +120,9 @@ final class FinalComparisons {
         .flatMap(
             own ->
                 Optional.ofNullable(ranking.lead(own, winner))
-                    .map(lead -> new JobResult.Contribution(describe(own.trial()), lead.value(), true)));
+                    .map(
+                        lead ->
+                            new JobResult.Contribution(describe(own.trial()), lead.value(), true)));
   }
 
   private static String describe(Trial reprofiled) {

@@ -91,6 +91,7 @@ public record JobResult(
    * The engine to deploy, and the outputs on which it was judged.
    *
    * @param contributions for each change that the search timed a route with and without
+   * @param sessionOptions null unless it is an engine of ONNX Runtime
    */
   public record Winner(
       String candidateId,
@@ -104,7 +105,8 @@ public record JobResult(
       Map<String, Double> losses,
       List<List<Tensor>> outputs,
       List<Contribution> contributions,
-      List<KeptNode> keptNodes) {
+      List<KeptNode> keptNodes,
+      @Nullable SessionOptions sessionOptions) {
     /** A result of release 0.1.0 has no {@code keptNodes}. */
     public Winner {
       keptNodes = requireNonNullElse(keptNodes, List.of());

@@ -1,7 +1,5 @@
 package dev.routetuner.core.result;
 
-import dev.routetuner.core.request.Serving;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -18,6 +16,7 @@ import dev.routetuner.core.request.ImplicitLimit;
 import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.PoolChoice;
+import dev.routetuner.core.request.Serving;
 import dev.routetuner.core.request.Timing;
 import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.trial.Built;
@@ -113,13 +112,17 @@ public final class Results {
             ? null
             : winner(
                 winner,
+                requireNonNull(accepted).pool(),
                 decision,
-                Stream.concat(new KnobEffects(rows)
-                        .contributions(
-                            winner.changes(),
-                            route -> inFinal.flatMap(each -> each.leadOver(route)))
-                        .stream()
-                        .filter(each -> each.fromFinal() || disturbed.isEmpty()), inFinal.flatMap(FinalComparisons::profileGain).stream()).toList()),
+                Stream.concat(
+                        new KnobEffects(rows)
+                                .contributions(
+                                    winner.changes(),
+                                    route -> inFinal.flatMap(each -> each.leadOver(route)))
+                                .stream()
+                                .filter(each -> each.fromFinal() || disturbed.isEmpty()),
+                        inFinal.flatMap(FinalComparisons::profileGain).stream())
+                    .toList()),
         decision.timeMs(baseline),
         accepted == null ? null : accuracy(state, accepted, winner),
         accepted == null ? null : setting(requireNonNull(state.spec()), accepted, decision),
@@ -137,7 +140,7 @@ public final class Results {
   }
 
   private static JobResult.Winner winner(
-      Trial trial, Decision decision, List<JobResult.Contribution> contributions) {
+      Trial trial, Pool pool, Decision decision, List<JobResult.Contribution> contributions) {
     Engine engine = trial.engine();
     return new JobResult.Winner(
         trial.id(),
@@ -151,7 +154,10 @@ public final class Results {
         requireNonNull(trial.verdict()).losses(),
         requireNonNull(trial.built()).outputs(),
         contributions,
-        requireNonNull(trial.built()).keptNodes());
+        requireNonNull(trial.built()).keptNodes(),
+        pool.backend().equals(PoolChoice.ONNXRUNTIME)
+            ? SessionOptions.of(engine.settings())
+            : null);
   }
 
   private static JobResult.AccuracySummary accuracy(
@@ -238,7 +244,8 @@ public final class Results {
       return "wall clock around one run of the session";
     }
     boolean everyShape = timed.byShape().stream().allMatch(Latency.ShapeTime::cudaGraph);
-    String graph = everyShape ? "CUDA graph launch" : "enqueue, or CUDA graph launch at an exact shape";
+    String graph =
+        everyShape ? "CUDA graph launch" : "enqueue, or CUDA graph launch at an exact shape";
     return "CUDA events around one %s, %s transfers"
         .formatted(
             timed.cudaGraph() ? graph : "enqueue without a CUDA graph",

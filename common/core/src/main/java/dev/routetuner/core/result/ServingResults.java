@@ -43,13 +43,18 @@ final class ServingResults {
     ours = timings(winner);
     Trial baseline = state.trials().baseline();
     // A default that the final left out has no time beside the final's.
-    defaults = baseline == null || inFinal(baseline).isEmpty() != inFinal(winner).isEmpty() ? List.of() : timings(baseline);
+    defaults =
+        baseline == null || inFinal(baseline).isEmpty() != inFinal(winner).isEmpty()
+            ? List.of()
+            : timings(baseline);
   }
 
   static @Nullable ServingResult of(JobState state, Decision decision) {
     Trial winner = decision.winner();
     ServingPlan plan = winner == null ? null : state.workload().serving();
-    return winner == null || plan == null ? null : new ServingResults(state, decision, winner, plan).result();
+    return winner == null || plan == null
+        ? null
+        : new ServingResults(state, decision, winner, plan).result();
   }
 
   private ServingResult result() {
@@ -72,12 +77,15 @@ final class ServingResults {
         median(Latency::worstP99Ms, fresh == null ? ours : List.of(fresh)),
         bound,
         fresh == null ? null : fresh.iterations(),
-        winner.engine().deviceMemoryBytes() == null ? null : winner.engine().servedBytes(workload, streams),
+        winner.engine().deviceMemoryBytes() == null
+            ? null
+            : winner.engine().servedBytes(workload, streams),
         state.trials().all().stream().flatMap(trial -> loads(trial).stream()).toList());
   }
 
   private ServingResult.ShapeResult shape(int index) {
-    Map<String, List<Long>> shapes = plan.atBatch(plan.mix().get(index).shapes(), load == null ? null : load.batch());
+    Map<String, List<Long>> shapes =
+        plan.atBatch(plan.mix().get(index).shapes(), load == null ? null : load.batch());
     OptionalInt profile = Profile.serving(workload.profiles(), shapes);
     Objective time = Objective.atShape(index);
     int rivals = Math.max(1, state.survivors().size() - 1);
@@ -88,7 +96,9 @@ final class ServingResults {
         !ours.isEmpty() && ours.get(0).byShape().get(index).cudaGraph(),
         median(time, ours),
         median(time, defaults),
-        winner.baseline() || inFinal(winner).isEmpty() ? null : Speedup.of(defaults, ours, rivals, state.rules(), time));
+        winner.baseline() || inFinal(winner).isEmpty()
+            ? null
+            : Speedup.of(defaults, ours, rivals, state.rules(), time));
   }
 
   private List<ServingResult.LoadResult> loads(Trial trial) {
@@ -107,7 +117,9 @@ final class ServingResults {
                 timings.samplesPerSecond(each),
                 p99,
                 bound == null || p99 <= bound,
-                finalists != null && finalists.contains(trial) && each.equals(state.loadOf(trial))));
+                finalists != null
+                    && finalists.contains(trial)
+                    && each.equals(state.loadOf(trial))));
       }
     }
     return loads;
@@ -126,7 +138,9 @@ final class ServingResults {
             Stream.ofNullable(trial.latency()).toList())
         .filter(timings -> !timings.isEmpty())
         .findFirst()
-        .filter(timings -> timings.stream().allMatch(each -> each.byShape().size() == plan.mix().size()))
+        .filter(
+            timings ->
+                timings.stream().allMatch(each -> each.byShape().size() == plan.mix().size()))
         .orElse(List.of());
   }
 

@@ -35,7 +35,8 @@ final class ServingWarnings {
     Integer batch = load == null ? null : load.batch();
     if (batch != null && plan.batches().indexOf(batch) == plan.batches().size() - 1) {
       warnings.add(
-          "The best batch, %d, is the greatest that was allowed. A greater one in --maxShapes may give more.".formatted(batch));
+          "The best batch, %d, is the greatest that was allowed. A greater one in --maxShapes may give more."
+              .formatted(batch));
     }
     Double bound = state.latencyBoundMs();
     if (bound != null) {
@@ -53,18 +54,22 @@ final class ServingWarnings {
           .toList();
     }
     if (winner.loads().confirmed(bound) == null) {
-      return List.of("The job stopped before --maxComputeLatency was confirmed, so the engine may miss it.");
+      return List.of(
+          "The job stopped before --maxComputeLatency was confirmed, so the engine may miss it.");
     }
     List<String> warnings = new ArrayList<>();
     warnings.add(
         "--maxComputeLatency bounds one inference under load. It leaves out queueing, the wait for a batch to fill, and the network, so a client sees more.");
     Trial baseline = state.trials().baseline();
-    if (baseline != null && state.finalists() != null && baseline.loads().confirmed(bound) == null) {
+    if (baseline != null
+        && state.finalists() != null
+        && baseline.loads().confirmed(bound) == null) {
       lowestP99(Stream.of(baseline))
           .ifPresent(
               lowest ->
                   warnings.add(
-                      "The default route keeps --maxComputeLatency under no load, so no speed-up was measured. " + lowest));
+                      "The default route keeps --maxComputeLatency under no load, so no speed-up was measured. "
+                          + lowest));
     }
     return warnings;
   }

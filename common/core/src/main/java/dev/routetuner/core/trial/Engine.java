@@ -1,9 +1,9 @@
 package dev.routetuner.core.trial;
 
 import static java.util.Objects.requireNonNullElse;
-import dev.routetuner.core.request.Workload;
 
 import dev.routetuner.core.data.Artifact;
+import dev.routetuner.core.request.Workload;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 

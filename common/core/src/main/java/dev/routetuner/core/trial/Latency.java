@@ -80,8 +80,9 @@ public record Latency(
         mean(mix, timings, Latency::p99Ms),
         timings.stream().mapToInt(Latency::warmUpIterations).min().orElseThrow(),
         timings.stream().mapToInt(Latency::iterations).min().orElseThrow(),
-        timings.stream().anyMatch(Latency::cudaGraph) && IntStream.range(0, mix.size())
-            .allMatch(i -> timings.get(i).cudaGraph || !mix.get(i).cudaGraph()),
+        timings.stream().anyMatch(Latency::cudaGraph)
+            && IntStream.range(0, mix.size())
+                .allMatch(i -> timings.get(i).cudaGraph || !mix.get(i).cudaGraph()),
         timings.get(0).rankedBy,
         timings.stream().map(each -> new ShapeTime(each.ms(), each.p99Ms, each.cudaGraph)).toList(),
         throughputOf(mix, timings));

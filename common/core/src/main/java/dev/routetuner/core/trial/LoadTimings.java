@@ -39,7 +39,8 @@ public final class LoadTimings {
   /** The median throughput under a load that has timings. */
   public double samplesPerSecond(Load load) {
     return Median.of(
-        under(load).stream().mapToDouble(each -> requireNonNull(each.throughput()).samplesPerSecond()));
+        under(load).stream()
+            .mapToDouble(each -> requireNonNull(each.throughput()).samplesPerSecond()));
   }
 
   /**
@@ -47,7 +48,11 @@ public final class LoadTimings {
    * short timing. It is infinite without a timing.
    */
   public double p99Ms(Load load) {
-    return under(load).stream().limit(2).mapToDouble(Latency::worstP99Ms).min().orElse(Double.POSITIVE_INFINITY);
+    return under(load).stream()
+        .limit(2)
+        .mapToDouble(Latency::worstP99Ms)
+        .min()
+        .orElse(Double.POSITIVE_INFINITY);
   }
 
   /** That of the fresh inferences, if the bound was tested under {@code load}. */
@@ -63,7 +68,8 @@ public final class LoadTimings {
 
   /** The fresh inferences that tested the bound under {@code load}; null if there were too few. */
   public @Nullable Latency confirmation(Load load) {
-    return confirmations.get(load) instanceof Latency fresh && fresh.iterations() >= Serving.CONFIRMING_INFERENCES
+    return confirmations.get(load) instanceof Latency fresh
+            && fresh.iterations() >= Serving.CONFIRMING_INFERENCES
         ? fresh
         : null;
   }

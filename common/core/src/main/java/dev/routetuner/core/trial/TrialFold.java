@@ -1,11 +1,9 @@
 package dev.routetuner.core.trial;
 
-import dev.routetuner.core.request.Load;
-import java.util.function.Function;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.routetuner.core.request.Load;
 import dev.routetuner.core.request.Part;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -17,6 +15,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -261,7 +260,8 @@ public final class TrialFold implements Trials {
       return false;
     }
     batches.remove(workId);
-    batch.forEach(each -> each.trial().loads().add(each.load(), outcomes.apply(each), each.confirms()));
+    batch.forEach(
+        each -> each.trial().loads().add(each.load(), outcomes.apply(each), each.confirms()));
     return true;
   }
 
@@ -346,7 +346,9 @@ public final class TrialFold implements Trials {
 
   /** An engine that may win never follows one that may not, whose file will be removed. */
   private static String identity(Trial trial) {
-    return requireNonNull(trial.verdict()).judgement().eligible() + trial.engine().fingerprint() + trial.candidate().profiles();
+    return requireNonNull(trial.verdict()).judgement().eligible()
+        + trial.engine().fingerprint()
+        + trial.candidate().profiles();
   }
 
   private void settle(Trial trial) {
