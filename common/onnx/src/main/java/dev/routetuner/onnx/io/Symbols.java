@@ -36,4 +36,9 @@ public final class Symbols {
             })
         .toList();
   }
+
+  /** Whether a dimension's name ties it to the others of that name. */
+  public static boolean isName(String symbol) {
+    return !ANONYMOUS.contains(symbol);
+  }
 }
