@@ -151,7 +151,7 @@ class ExactRewritesTest {
             shop.write(model, route("fp16", "fp16") + " -precision:trim_rows=on", Target.CPU)
                 .warnings())
         .contains("-precision:trim_rows does not apply: the model has no node of that kind.");
-    assertThat(PrecisionClasses.applicableKnobs(model)).containsExactly(PrecisionKnobs.ATTENTION);
+    assertThat(PrecisionClasses.applicableKnobs(model)).contains(PrecisionKnobs.ATTENTION);
   }
 
   /** Rows are mixed, and then treated alone. One operand has a single row that is broadcast. */

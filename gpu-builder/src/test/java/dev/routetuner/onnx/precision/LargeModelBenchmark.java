@@ -67,7 +67,10 @@ class LargeModelBenchmark {
     Arrays.fill(range, 1);
     Calibration calibration =
         new Calibration(
-            Map.of("input_range_0", range, "input_range_1", range), Map.of(), ComputedWeights.NONE);
+            Map.of("input_range_0", range, "input_range_1", range),
+            Map.of(),
+            ComputedWeights.NONE,
+            Equalisation.NONE);
     for (Precision precision : List.of(Precision.FP16, Precision.INT8)) {
       Path folder = model.resolveSibling(precision.label());
       long start = System.nanoTime();

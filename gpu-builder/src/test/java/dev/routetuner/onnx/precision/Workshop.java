@@ -22,7 +22,11 @@ import dev.routetuner.core.space.Route;
 import dev.routetuner.files.tensor.TensorFile;
 import dev.routetuner.onnx.io.ModelSignature;
 import dev.routetuner.onnx.io.OnnxTypes;
+import dev.routetuner.onnx.io.WeightReader;
+import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.Protos;
+import dev.routetuner.onnx.rewrite.Graphs;
+import dev.routetuner.onnx.rewrite.Prune;
 import dev.routetuner.testing.TestModels;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -103,6 +107,18 @@ final class Workshop implements AutoCloseable {
         newFolder());
   }
 
+  /** The model in fp32, with its channels evened out. */
+  Path equalise(Path model) throws Exception {
+    Equalisation factors =
+        Equalisation.measure(model, inputs(model, random(model, 1, 2)), this::feed, newFolder());
+    Graph graph = Graphs.load(model);
+    try (WeightReader weights = new WeightReader(model)) {
+      factors.pass(weights, folder).apply(graph);
+    }
+    new Prune().apply(graph);
+    return save(graph.toProto().toBuilder());
+  }
+
   /** Ranges that are the same on every machine, as those of a real run are not. */
   Calibration calibrateWithFixedRanges(Path model) throws Exception {
     CalibrationModel probe = probe(model);
@@ -126,7 +142,11 @@ final class Workshop implements AutoCloseable {
             ? ComputedWeights.NONE
             : ComputedWeights.read(feed(weights, List.of(List.of())).get(0));
     return CalibrationModel.write(
-        model, computed, new CalibrationModel.Readings(false, false), newFolder());
+        model,
+        computed,
+        Equalisation.NONE,
+        new CalibrationModel.Readings(false, false, false),
+        newFolder());
   }
 
   private static PrecisionChoice choice(String route) {

@@ -44,6 +44,10 @@ public final class PrecisionKnobs {
       offOrOn(
           "bias_correction",
           "Whether the mean error that 8 bits leave in each channel is taken from its bias.");
+  public static final Knob EQUALISE =
+      offOrOn(
+          "equalise",
+          "Whether the channels that int8 reads are first evened out, by factors that the weights undo.");
   public static final Knob KEEP_WORST =
       new Knob(
           PREFIX + "keep_worst",
@@ -75,6 +79,7 @@ public final class PrecisionKnobs {
             CALIBRATION,
             FALLBACK,
             BIAS,
+            EQUALISE,
             KEEP_WORST,
             TRIM,
             PAD,

@@ -48,6 +48,43 @@ public record Attention(Node scores, Node context) {
     return results;
   }
 
+  /**
+   * The values of the attention whose heads are joined in {@code result}, before they are split
+   * into heads. Both have the same channels, and nothing else reads what lies between them.
+   */
+  static Optional<Value> valuesBehind(Value result) {
+    return beforeHeads(result)
+        .flatMap(Value::producer)
+        .filter(context -> endingAt(context).isPresent())
+        .flatMap(context -> beforeHeads(context.input(1)))
+        .map(Attention::beforeReshapes)
+        .filter(values -> values.onlyReader().isPresent());
+  }
+
+  /** The value of which this is another shape, as far back as nothing else reads it. */
+  static Value beforeReshapes(Value value) {
+    return value
+        .producer()
+        .filter(node -> node.is("Reshape") && value.onlyReader().isPresent())
+        .map(node -> beforeReshapes(node.input(0)))
+        .orElse(value);
+  }
+
+  /** What a Transpose that swaps heads and positions makes {@code value} from. */
+  private static Optional<Value> beforeHeads(Value value) {
+    return Optional.of(beforeReshapes(value))
+        .filter(swapped -> swapped.onlyReader().isPresent())
+        .flatMap(Value::producer)
+        .filter(node -> node.is("Transpose"))
+        .filter(
+            node ->
+                node.attribute("perm")
+                    .filter(perm -> perm.getIntsList().equals(List.of(0L, 2L, 1L, 3L)))
+                    .isPresent())
+        .map(node -> node.input(0))
+        .filter(input -> input.onlyReader().isPresent());
+  }
+
   /** The wanted node from which {@code value} comes by scaling, masking and moving. */
   private static Optional<Node> before(Value value, Predicate<Node> wanted, int steps) {
     Node node = value.producer().orElse(null);

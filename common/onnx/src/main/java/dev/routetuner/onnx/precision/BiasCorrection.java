@@ -59,7 +59,8 @@ public final class BiasCorrection implements Pass {
     try (WeightReader weights = new WeightReader(onnx);
         ModelWriter writer = new ModelWriter(weights, folder)) {
       Graph graph = Graphs.load(onnx);
-      Simulation simulation = new Simulation(graph, choice, target, ranges, weights, writer);
+      Simulation simulation =
+          new Simulation(graph, choice, target, ranges, weights, writer, folder);
       List<Value> means = new ArrayList<>();
       for (QuantizableOp product : simulation.products()) {
         if (biasOf(product).isPresent()) {

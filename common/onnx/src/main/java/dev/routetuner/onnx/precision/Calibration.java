@@ -12,40 +12,47 @@ import java.util.stream.IntStream;
 /** What sample inputs showed: the ranges of a model's activations, and what 8 bits do to them. */
 public final class Calibration {
   /** For routes without 8 bits. */
-  public static final Calibration NONE = new Calibration(Map.of(), Map.of(), ComputedWeights.NONE);
+  public static final Calibration NONE =
+      new Calibration(Map.of(), Map.of(), ComputedWeights.NONE, Equalisation.NONE);
 
   /** For each key, every channel's greatest value and then every channel's least, negated. */
   private final Map<String, float[]> extremes;
 
   private final Map<String, Histogram> histograms;
   private final ComputedWeights computed;
+  private final Equalisation equalisation;
   private final Map<Origin, float[]> meanErrors;
   private final Map<Origin, Double> errorShares;
 
   Calibration(
-      Map<String, float[]> extremes, Map<String, Histogram> histograms, ComputedWeights computed) {
-    this(extremes, histograms, computed, Map.of(), Map.of());
+      Map<String, float[]> extremes,
+      Map<String, Histogram> histograms,
+      ComputedWeights computed,
+      Equalisation equalisation) {
+    this(extremes, histograms, computed, equalisation, Map.of(), Map.of());
   }
 
   private Calibration(
       Map<String, float[]> extremes,
       Map<String, Histogram> histograms,
       ComputedWeights computed,
+      Equalisation equalisation,
       Map<Origin, float[]> meanErrors,
       Map<Origin, Double> errorShares) {
     this.extremes = extremes;
     this.histograms = histograms;
     this.computed = computed;
+    this.equalisation = equalisation;
     this.meanErrors = meanErrors;
     this.errorShares = errorShares;
   }
 
   Calibration withMeanErrors(Map<Origin, float[]> measured) {
-    return new Calibration(extremes, histograms, computed, measured, errorShares);
+    return new Calibration(extremes, histograms, computed, equalisation, measured, errorShares);
   }
 
   Calibration withErrorShares(Map<Origin, Double> measured) {
-    return new Calibration(extremes, histograms, computed, meanErrors, measured);
+    return new Calibration(extremes, histograms, computed, equalisation, meanErrors, measured);
   }
 
   /** What 8 bits add on average to each of a product's output channels, if that was measured. */
@@ -61,6 +68,11 @@ public final class Calibration {
   /** The computed weights with which the ranges were laid out. */
   ComputedWeights computed() {
     return computed;
+  }
+
+  /** What was done to the model before its ranges were measured. */
+  Equalisation equalisation() {
+    return equalisation;
   }
 
   /** The key of an input of a node that has no weights. */

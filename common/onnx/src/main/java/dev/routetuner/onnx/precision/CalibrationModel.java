@@ -38,6 +38,7 @@ public final class CalibrationModel {
 
   private final Readings wanted;
   private final ComputedWeights computed;
+  private final Equalisation equalisation;
   private final Map<String, Subject> subjectsByOutput = new HashMap<>();
   private @Nullable Path file;
 
@@ -47,8 +48,9 @@ public final class CalibrationModel {
    * @param everyPlacement the ranges of stems, depthwise convolutions, shortcuts, pooling, Concat
    *     and attention
    * @param histograms how often each magnitude occurs
+   * @param equalised all of it after the channels have been evened out
    */
-  public record Readings(boolean everyPlacement, boolean histograms) {}
+  public record Readings(boolean everyPlacement, boolean histograms, boolean equalised) {}
 
   /** The extremes or the histogram of the tensor with this key. */
   private record Subject(String key, boolean histogram) {}
@@ -56,7 +58,8 @@ public final class CalibrationModel {
   /** A vector about a subject, as one graph has it. */
   private record Reading(Subject subject, Value value, int length) {}
 
-  private CalibrationModel(ComputedWeights computed, Readings wanted) {
+  private CalibrationModel(ComputedWeights computed, Equalisation equalisation, Readings wanted) {
+    this.equalisation = equalisation;
     this.wanted = wanted;
     this.computed = computed;
   }
@@ -74,19 +77,28 @@ public final class CalibrationModel {
         weights == null
             ? ComputedWeights.NONE
             : ComputedWeights.read(runner.run(weights, List.of(List.of())).get(0));
-    CalibrationModel model = write(onnx, computed, wanted, folder);
+    Equalisation equalisation =
+        wanted.equalised()
+            ? Equalisation.measure(onnx, samples, runner, folder.resolve("channels"))
+            : Equalisation.NONE;
+    CalibrationModel model = write(onnx, computed, equalisation, wanted, folder);
     return model.read(model.file == null ? List.of() : runner.run(model.file, samples));
   }
 
   /** Writes that model for {@code onnx} into {@code folder}. */
-  static CalibrationModel write(Path onnx, ComputedWeights computed, Readings wanted, Path folder)
+  static CalibrationModel write(
+      Path onnx, ComputedWeights computed, Equalisation equalisation, Readings wanted, Path folder)
       throws IOException {
     try (WeightReader weights = new WeightReader(onnx);
         ModelWriter writer = new ModelWriter(weights, folder)) {
       Graph graph = Graphs.load(onnx);
+      equalisation.pass(weights, folder).apply(graph);
       boolean counts = wanted.histograms() && RaiseOpset.ceiling(graph) >= Histogram.OPSET;
       CalibrationModel model =
-          new CalibrationModel(computed, new Readings(wanted.everyPlacement(), counts));
+          new CalibrationModel(
+              computed,
+              equalisation,
+              new Readings(wanted.everyPlacement(), counts, wanted.equalised()));
       List<Reading> readings = model.measure(new GraphEditor(graph.main()));
       if (!readings.isEmpty()) {
         graph.main().clearOutputs();
@@ -129,7 +141,7 @@ public final class CalibrationModel {
         }
       }
     }
-    return new Calibration(extremes, histograms, computed);
+    return new Calibration(extremes, histograms, computed, equalisation);
   }
 
   private List<Reading> measure(GraphEditor editor) {

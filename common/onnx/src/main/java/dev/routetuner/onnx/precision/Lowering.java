@@ -83,7 +83,7 @@ final class Lowering implements Pass {
       return narrowed.getOrDefault(value, value);
     }
     int type = Operator.isData(node, slot) ? types.of(node) : FLOAT_VALUE;
-    if (type != FLOAT_VALUE && value.isAddedConstant()) {
+    if (type != FLOAT_VALUE && value.isAddedConstant() && value.users().size() == 1) {
       return editor.replaceConstant(value, constants.convert(value.constant(), type));
     }
     if (type != FLOAT_VALUE && value.isConstant() && node.is("Clip", "Min", "Max")) {

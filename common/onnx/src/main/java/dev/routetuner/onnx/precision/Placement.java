@@ -107,9 +107,9 @@ final class Placement {
     return sharedScales.getOrDefault(activation, Set.of(activation));
   }
 
-  /** fp8 keeps the digits of small numbers beside large ones anyway. */
+  /** fp8 keeps the digits of small numbers beside large ones, and equalising leaves no outliers. */
   boolean maySmooth(Activation activation) {
-    return !activation.isFp8() && !unsmoothed.contains(activation.value());
+    return !activation.isFp8() && !choice.equalises() && !unsmoothed.contains(activation.value());
   }
 
   /** Quantises a product, with scales of the type {@code around} if it can, or says why not. */

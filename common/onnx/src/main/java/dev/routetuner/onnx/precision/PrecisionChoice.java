@@ -40,7 +40,7 @@ public final class PrecisionChoice {
 
   /** What calibration must measure. One run serves every placement that the target has. */
   public CalibrationModel.Readings readings(Target target) {
-    return new CalibrationModel.Readings(target != Target.CPU, clips());
+    return new CalibrationModel.Readings(target != Target.CPU, clips(), equalises());
   }
 
   public boolean correctsBias() {
@@ -67,6 +67,7 @@ public final class PrecisionChoice {
             PrecisionKnobs.DEPTHWISE,
             PrecisionKnobs.ATTENTION,
             PrecisionKnobs.CALIBRATION,
+            PrecisionKnobs.EQUALISE,
             PrecisionKnobs.CONV_2D)
         .filter(this::isSet)
         .forEach(option -> rounding.put(option.name(), knobs.get(option.name())));
@@ -93,6 +94,10 @@ public final class PrecisionChoice {
     return method.startsWith("p")
         ? OptionalDouble.of(Double.parseDouble(method.substring(1)) / 100)
         : OptionalDouble.empty();
+  }
+
+  boolean equalises() {
+    return isSet(PrecisionKnobs.EQUALISE) && byClass.containsValue(Precision.INT8);
   }
 
   boolean fused() {

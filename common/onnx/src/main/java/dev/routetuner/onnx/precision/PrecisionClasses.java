@@ -65,6 +65,7 @@ public final class PrecisionClasses {
     add.accept(
         PrecisionKnobs.ATTENTION,
         graph.nodes().stream().anyMatch(node -> Attention.endingAt(node).isPresent()));
+    add.accept(PrecisionKnobs.EQUALISE, Equalisation.suits(graph));
     add.accept(PrecisionKnobs.PAD, graph.nodes().stream().anyMatch(PadWidth::suits));
     add.accept(PrecisionKnobs.TRIM, new TrimRows().apply(graph));
     add.accept(PrecisionKnobs.CONV_2D, new ConvolveIn2d().apply(graph));

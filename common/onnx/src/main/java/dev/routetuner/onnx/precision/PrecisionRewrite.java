@@ -58,6 +58,7 @@ public final class PrecisionRewrite {
               idle.add(knob);
             }
           };
+      optional.accept(PrecisionKnobs.EQUALISE, calibration.equalisation().pass(weights, folder));
       optional.accept(PrecisionKnobs.TRIM, new TrimRows());
       optional.accept(PrecisionKnobs.PAD, new PadWidth(weights, folder));
       optional.accept(PrecisionKnobs.CONV_2D, new ConvolveIn2d());

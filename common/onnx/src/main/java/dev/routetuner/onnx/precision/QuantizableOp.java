@@ -183,6 +183,26 @@ record QuantizableOp(
 
   /** Gives the place along {@code axis} of each element of the weights; 0 for the axis -1. */
   LongToIntFunction channelOf(int axis) {
+    return channelOf(weights, axis);
+  }
+
+  /** How many channels a Conv reads, or else how many ranges of the activation are measured. */
+  int channels() {
+    return node.is("Conv") ? (int) (weights.getDims(1) * node.integer("group", 1)) : inChannels();
+  }
+
+  /** Gives the one of {@link #channels} that each element of the weights meets. */
+  LongToIntFunction inputChannelOf() {
+    if (!node.is("Conv")) {
+      return channelOf(inAxis());
+    }
+    LongToIntFunction withinGroup = channelOf(1);
+    long groupSize = WeightReader.count(weights) / node.integer("group", 1);
+    long width = weights.getDims(1);
+    return index -> (int) (index / groupSize * width) + withinGroup.applyAsInt(index);
+  }
+
+  static LongToIntFunction channelOf(TensorProto weights, int axis) {
     if (axis < 0) {
       return index -> 0;
     }

@@ -46,9 +46,11 @@ final class Simulation {
       Target target,
       Calibration calibration,
       WeightReader weights,
-      ModelWriter writer) {
+      ModelWriter writer,
+      Path folder) {
     PrecisionChoice products = choice.productsAlone();
     KeptNodes none = new KeptNodes(graph, products, calibration);
+    calibration.equalisation().pass(weights, folder).apply(graph);
     if (products.isSet(PrecisionKnobs.CONV_2D)) {
       new ConvolveIn2d().apply(graph);
     }

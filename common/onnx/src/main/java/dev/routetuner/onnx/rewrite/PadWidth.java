@@ -1,23 +1,12 @@
 package dev.routetuner.onnx.rewrite;
 
-import static ai.onnx.proto.OnnxMl.TensorProto.DataType.FLOAT_VALUE;
-import static java.nio.file.StandardOpenOption.CREATE_NEW;
-import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
-import static java.nio.file.StandardOpenOption.READ;
-import static java.nio.file.StandardOpenOption.WRITE;
-
 import ai.onnx.proto.OnnxMl.TensorProto;
-import com.google.protobuf.UnsafeByteOperations;
+import dev.routetuner.onnx.io.ScratchWeights;
 import dev.routetuner.onnx.io.WeightReader;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.GraphEditor;
 import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.ir.Value;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -33,12 +22,12 @@ public final class PadWidth implements Pass {
   private static final int LEAST_WIDTH = 512;
 
   private final WeightReader weights;
-  private final Path folder;
+  private final ScratchWeights scratch;
 
   /** The padded weights pass through a file in {@code folder}, and not through the heap. */
   public PadWidth(WeightReader weights, Path folder) {
     this.weights = weights;
-    this.folder = folder;
+    scratch = new ScratchWeights(folder);
   }
 
   public static boolean suits(Node node) {
@@ -49,7 +38,7 @@ public final class PadWidth implements Pass {
     long width = stored.constant().getDims(1);
     return width >= LEAST_WIDTH
         && width % ALIGNED != 0
-        && stored.constant().getDims(0) * (width + TILE) * Float.BYTES <= Integer.MAX_VALUE
+        && ScratchWeights.holds(stored.constant().getDims(0) * (width + TILE))
         && !node.input(0).isFixed()
         && node.body().graph().opset() >= Slices.OPSET;
   }
@@ -78,40 +67,18 @@ public final class PadWidth implements Pass {
     long rows = matrix.getDims(0);
     long width = matrix.getDims(1);
     long padded = (width + TILE - 1) / TILE * TILE;
-    try (FileChannel file =
-        FileChannel.open(
-            folder.resolve("padded.partial"), CREATE_NEW, READ, WRITE, DELETE_ON_CLOSE)) {
-      // Written, not mapped for writing, so that a full disk is an IOException.
-      ByteBuffer row =
-          ByteBuffer.allocate((int) padded * Float.BYTES).order(ByteOrder.LITTLE_ENDIAN);
-      weights.forEach(
-          matrix,
-          (index, value) -> {
-            row.putFloat((int) (index % width) * Float.BYTES, value);
-            if (index % width == width - 1) {
-              write(row.clear(), file);
-            }
-          });
-      return TensorProto.newBuilder()
-          .setDataType(FLOAT_VALUE)
-          .addDims(rows)
-          .addDims(padded)
-          .setRawData(
-              UnsafeByteOperations.unsafeWrap(
-                  file.map(FileChannel.MapMode.READ_ONLY, 0, file.size())))
-          .build();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
-
-  private static void write(ByteBuffer bytes, FileChannel file) {
-    try {
-      while (bytes.hasRemaining()) {
-        file.write(bytes);
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return scratch.make(
+        List.of(rows, padded),
+        out ->
+            weights.forEach(
+                matrix,
+                (index, value) -> {
+                  out.put(value);
+                  for (long column = width;
+                      index % width == width - 1 && column < padded;
+                      column++) {
+                    out.put(0);
+                  }
+                }));
   }
 }
