@@ -45,8 +45,7 @@ record MixTiming(ServingPlan serving, ArtifactStore store, Path scratch) {
                 load,
                 batch == null ? shape.rows() : batch));
       }
-      Latency latency = Latency.ofMix(mix, timer.time(shapes));
-      return plan.cudaGraph() ? latency : withoutCudaGraph(latency);
+      return Latency.ofMix(mix, timer.time(shapes));
     } finally {
       SafeFiles.deleteTree(folder);
     }
@@ -66,19 +65,5 @@ record MixTiming(ServingPlan serving, ArtifactStore store, Path scratch) {
               : input);
     }
     return resized;
-  }
-
-  /** A mix in which no shape may have a graph lacks none, but must compare with its plan. */
-  private static Latency withoutCudaGraph(Latency latency) {
-    return new Latency(
-        latency.meanMs(),
-        latency.medianMs(),
-        latency.p99Ms(),
-        latency.warmUpIterations(),
-        latency.iterations(),
-        false,
-        latency.rankedBy(),
-        latency.byShape(),
-        latency.throughput());
   }
 }

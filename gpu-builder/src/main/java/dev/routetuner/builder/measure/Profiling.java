@@ -1,5 +1,6 @@
 package dev.routetuner.builder.measure;
 
+import dev.routetuner.core.request.ServingPlan;
 import dev.routetuner.builder.backend.BackendException;
 import dev.routetuner.builder.backend.LayerTimes;
 import dev.routetuner.builder.profile.Grouping;
@@ -77,7 +78,10 @@ final class Profiling {
       Path folder = Files.createTempDirectory(scratch, "profile-");
       try {
         Path file = store.scope(work.jobId(), engine.candidateId()).fetch(engine.engine().file());
-        List<TensorFile> inputs = TensorFile.fetchAll(work.workload().timedInputs(), store);
+        ServingPlan serving = work.workload().serving();
+        List<TensorFile> inputs =
+            TensorFile.fetchAll(
+                serving == null ? work.workload().timedInputs() : serving.costliest().inputs(), store);
         LayerTimes times =
             workers.use(
                 worker ->

@@ -102,7 +102,9 @@ record Receipt(
     ORACLE,
     ENGINE,
     /** A timed input of a job with a data set: from its samples, or the seed if none fits. */
-    DATA_SET
+    DATA_SET,
+    /** An input at a shape of the mix: cut or repeated from a given one or a sample, if any. */
+    RESIZED
   }
 
   /** A tensor. Its digest is that of the bare elements, whatever format its file has. */

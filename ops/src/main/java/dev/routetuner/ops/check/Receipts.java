@@ -183,9 +183,13 @@ public final class Receipts {
     Pair whole = state.workload().pairs().get(index);
     Pair given = index < spec.pairs().size() ? spec.pairs().get(index) : NOT_GIVEN;
     PairSources files = at(from.pairs(), index);
+    boolean added =
+        spec.serving() != null
+            && index >= spec.pairs().size()
+            && (spec.dataSet() != null || spec.pairs().stream().anyMatch(pair -> !pair.inputs().isEmpty()));
     List<List<Tensor>> outputs = requireNonNull(winner.built()).outputs();
     return new Receipt.RecordedPair(
-        data(whole.inputs(), given.inputs(), files.inputs(), Origin.SEED),
+        data(whole.inputs(), given.inputs(), files.inputs(), added ? Origin.RESIZED : Origin.SEED),
         data(whole.references(), given.references(), files.references(), Origin.ORACLE),
         data(
             index < outputs.size() ? outputs.get(index) : List.of(),

@@ -45,9 +45,10 @@ final class RecordedData {
   List<Tensor> tensors(List<Data> tensors) throws IOException {
     for (Data data : tensors) {
       Tensor tensor = data.tensor();
-      if (data.origin() == Origin.DATA_SET
-          && !store.contains(tensor.data())
-          && !kept.contains(tensor.data())) {
+      if (data.origin() == Origin.RESIZED) {
+        resizeAgain(tensor);
+      }
+      if ((data.origin() == Origin.DATA_SET || data.origin() == Origin.RESIZED) && lacks(tensor)) {
         Expander.generateAgain(tensor, receipt.seed(), store);
       }
       if (data.origin() != Origin.SEED) {
@@ -60,6 +61,23 @@ final class RecordedData {
       }
     }
     return tensors.stream().map(Data::tensor).toList();
+  }
+
+  /** Tries each given input of its name as the source of {@code tensor}, until that is at hand. */
+  private void resizeAgain(Tensor tensor) throws IOException {
+    for (Receipt.RecordedPair pair : receipt.pairs()) {
+      for (Data given : pair.inputs()) {
+        if (given.origin() == Origin.GIVEN
+            && given.name().equals(tensor.name())
+            && lacks(tensor)) {
+          Expander.tileAgain(tensor, tensors(List.of(given)).get(0), store);
+        }
+      }
+    }
+  }
+
+  private boolean lacks(Tensor tensor) throws IOException {
+    return !store.contains(tensor.data()) && !kept.contains(tensor.data());
   }
 
   /** The model's files by their digests; only {@link #gatherModel} puts them in the store. */
