@@ -1,6 +1,5 @@
 package dev.routetuner.builder.measure;
 
-import dev.routetuner.core.request.ServingPlan;
 import dev.routetuner.builder.backend.BackendException;
 import dev.routetuner.builder.backend.LayerTimes;
 import dev.routetuner.builder.profile.Grouping;
@@ -8,6 +7,7 @@ import dev.routetuner.builder.profile.ProfileFiles;
 import dev.routetuner.builder.worker.Failures;
 import dev.routetuner.builder.worker.WorkerPool;
 import dev.routetuner.core.job.Fact;
+import dev.routetuner.core.request.ServingPlan;
 import dev.routetuner.core.trial.LayerGroups;
 import dev.routetuner.core.work.Task;
 import dev.routetuner.core.work.WorkItem;
@@ -81,7 +81,8 @@ final class Profiling {
         ServingPlan serving = work.workload().serving();
         List<TensorFile> inputs =
             TensorFile.fetchAll(
-                serving == null ? work.workload().timedInputs() : serving.costliest().inputs(), store);
+                serving == null ? work.workload().timedInputs() : serving.costliest().inputs(),
+                store);
         LayerTimes times =
             workers.use(
                 worker ->

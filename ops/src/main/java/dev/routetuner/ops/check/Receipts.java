@@ -186,7 +186,8 @@ public final class Receipts {
     boolean added =
         spec.serving() != null
             && index >= spec.pairs().size()
-            && (spec.dataSet() != null || spec.pairs().stream().anyMatch(pair -> !pair.inputs().isEmpty()));
+            && (spec.dataSet() != null
+                || spec.pairs().stream().anyMatch(pair -> !pair.inputs().isEmpty()));
     List<List<Tensor>> outputs = requireNonNull(winner.built()).outputs();
     return new Receipt.RecordedPair(
         data(whole.inputs(), given.inputs(), files.inputs(), added ? Origin.RESIZED : Origin.SEED),

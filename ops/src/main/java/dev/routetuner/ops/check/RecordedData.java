@@ -67,9 +67,7 @@ final class RecordedData {
   private void resizeAgain(Tensor tensor) throws IOException {
     for (Receipt.RecordedPair pair : receipt.pairs()) {
       for (Data given : pair.inputs()) {
-        if (given.origin() == Origin.GIVEN
-            && given.name().equals(tensor.name())
-            && lacks(tensor)) {
+        if (given.origin() == Origin.GIVEN && given.name().equals(tensor.name()) && lacks(tensor)) {
           Expander.tileAgain(tensor, tensors(List.of(given)).get(0), store);
         }
       }
