@@ -5,7 +5,10 @@ import dev.routetuner.core.error.Errors;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericDatumReader;
@@ -15,6 +18,7 @@ import org.apache.avro.io.BinaryEncoder;
 import org.apache.avro.io.DatumReader;
 import org.apache.avro.io.DecoderFactory;
 import org.apache.avro.io.EncoderFactory;
+import org.apache.avro.io.ResolvingDecoder;
 
 /**
  * Maps a Java record to and from Avro. Fields and enum constants match by name, the branches of a
@@ -91,9 +95,31 @@ public final class AvroMapper<T> {
       super(written, expected, DATA);
     }
 
+    /**
+     * Avro's own refuses a count that the bytes left cannot hold, but sizes an element by the
+     * reader's schema. It would thus refuse old elements of a record that has since gained a field.
+     */
     @Override
-    protected Object newMap(Object old, int size) {
-      return new LinkedHashMap<>();
+    protected Object readArray(Object old, Schema expected, ResolvingDecoder in)
+        throws IOException {
+      List<Object> array = new ArrayList<>();
+      for (long count = in.readArrayStart(); count > 0; count = in.arrayNext()) {
+        for (long i = 0; i < count; i++) {
+          array.add(read(null, expected.getElementType(), in));
+        }
+      }
+      return array;
+    }
+
+    @Override
+    protected Object readMap(Object old, Schema expected, ResolvingDecoder in) throws IOException {
+      Map<Object, Object> map = new LinkedHashMap<>();
+      for (long count = in.readMapStart(); count > 0; count = in.mapNext()) {
+        for (long i = 0; i < count; i++) {
+          map.put(readMapKey(null, expected, in), read(null, expected.getValueType(), in));
+        }
+      }
+      return map;
     }
   }
 }

@@ -102,6 +102,43 @@ class AvroMapperTest {
                     List.of())));
   }
 
+  record Grown(long size, double share) {}
+
+  record Grove(List<Grown> list, Map<String, Grown> map) {}
+
+  private static Schema grove(Schema element) {
+    return SchemaBuilder.record("Grove")
+        .fields()
+        .name("list")
+        .type(Schema.createArray(element))
+        .noDefault()
+        .name("map")
+        .type(Schema.createMap(element))
+        .noDefault()
+        .endRecord();
+  }
+
+  @Test
+  void elementsOfARecordThatHasSinceGainedAFieldAreRead() throws IOException {
+    Schema old = SchemaBuilder.record("Grown").fields().requiredLong("size").endRecord();
+    Schema today =
+        SchemaBuilder.record("Grown")
+            .fields()
+            .requiredLong("size")
+            .name("share")
+            .type()
+            .doubleType()
+            .doubleDefault(0.5)
+            .endRecord();
+    byte[] twoInAListAndOneInAMap = HexFormat.of().parseHex("04020400" + "0202610600");
+
+    assertThat(
+            new AvroMapper<>(Grove.class, grove(today)).read(grove(old), twoInAListAndOneInAMap, 0))
+        .isEqualTo(
+            new Grove(
+                List.of(new Grown(1, 0.5), new Grown(2, 0.5)), Map.of("a", new Grown(3, 0.5))));
+  }
+
   @Test
   void aRecordsOwnRefusalIsPassedOn() {
     assertThatThrownBy(() -> REQUESTS.read(SMALL_REQUEST, smallRequest("../etc"), 0))
