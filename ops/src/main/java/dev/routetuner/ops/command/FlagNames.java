@@ -31,6 +31,7 @@ public final class FlagNames {
   public static final String HELP = "--help";
   public static final String HELP_BUILD_ROUTE = "--helpBuildRoute";
   public static final String HOLD_OUT = "--holdOut";
+  public static final String INF_STREAMS = "--infStreams";
   public static final String ITERATIONS = "--iterations";
   public static final String JOB_ID = "--jobId";
   public static final String KNOB_DATABASE = "--knobDatabase";
@@ -59,6 +60,7 @@ public final class FlagNames {
   public static final String TENSORRT_HOME = "--tensorrtHome";
   public static final String TENSORRT_VERSION = "--tensorrtVersion";
   public static final String TIMING_CACHE_FILE = "--timingCacheFile";
+  public static final String TRAFFIC = "--traffic";
   public static final String TUNE_BUILD_ROUTE_FILE = "--tuneBuildRouteFile";
   public static final String TUNE_BUILD_ROUTES = "--tuneBuildRoutes";
   public static final String TUNING_CACHE_FILE = "--tuningCacheFile";

@@ -15,9 +15,17 @@ public final class ProductHome {
         ProductHome.class.getPackage().getImplementationVersion(), "(not packaged)");
   }
 
+  public static boolean has(String name) {
+    return Files.exists(path(name));
+  }
+
+  private static Path path(String name) {
+    return Path.of(System.getProperty("routetuner.home", "."), name).toAbsolutePath();
+  }
+
   /** A file of the package. */
   public static Path file(String name) {
-    Path file = Path.of(System.getProperty("routetuner.home", "."), name).toAbsolutePath();
+    Path file = path(name);
     if (!Files.exists(file)) {
       throw new MachineException("The package lacks " + file + ". Unpack or build it again.");
     }

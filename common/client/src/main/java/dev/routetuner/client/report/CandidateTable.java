@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.client.text.AccuracyFigure;
 import dev.routetuner.client.text.DataSetText;
+import dev.routetuner.client.text.Speed;
 import dev.routetuner.client.text.Text;
 import dev.routetuner.core.result.JobResult;
 import dev.routetuner.core.trial.Latency;
@@ -20,8 +21,10 @@ final class CandidateTable {
   static Element of(JobResult result) {
     AccuracyFigure figure = AccuracyFigure.of(result);
     String accuracy = figure.name().endsWith("loss") ? "Loss" : figure.name();
+    Speed speed = Speed.of(result);
+    String time = speed == Speed.TIME ? "Time" : "Samples/s";
     Element head = Element.of("tr");
-    for (String column : List.of("#", "Time", "Speed", accuracy, "Build", "Outcome", "Route")) {
+    for (String column : List.of("#", time, "Speed", accuracy, "Build", "Outcome", "Route")) {
       head.add(Element.of("th").set("scope", "col").add(Element.of("button", column)));
     }
     List<JobResult.Row> rows = result.candidates();
@@ -32,7 +35,8 @@ final class CandidateTable {
         .sorted(
             Comparator.comparing((Integer i) -> !rows.get(i).outcome().equals("valid"))
                 .thenComparing(i -> ms(rows.get(i)), Comparator.nullsLast(Double::compare)))
-        .forEach(i -> body.add(row(i + 1, rows.get(i), figure, rows.get(i).id().equals(winner))));
+        .forEach(
+            i -> body.add(row(i + 1, rows.get(i), figure, speed, rows.get(i).id().equals(winner))));
     return Element.of("section.wide")
         .set("id", "candidates")
         .add(
@@ -49,9 +53,10 @@ final class CandidateTable {
                     Element.of("button", "Show more").set("id", "more")));
   }
 
-  private static Element row(int number, JobResult.Row row, AccuracyFigure figure, boolean won) {
+  private static Element row(
+      int number, JobResult.Row row, AccuracyFigure figure, Speed speed, boolean won) {
     Double seconds = row.buildSeconds();
-    Element route = Element.of("td").add(Element.of("code", Text.route(row.changes())));
+    Element route = Element.of("td").add(Element.of("code", Text.route(row)));
     boolean failedHeldOut = DataSetText.failed(row.heldOut());
     String reason = failedHeldOut ? requireNonNull(row.heldOut()).reason() : row.reason();
     if (reason != null) {
@@ -60,7 +65,7 @@ final class CandidateTable {
     return Element.of(won ? "tr.won" : reason == null ? "tr" : "tr.invalid")
         .add(
             cell(Integer.toString(number), number),
-            cell(Text.ms(ms(row)), ms(row)),
+            cell(speed.cell(ms(row)), ms(row)),
             cell(Text.times(row.searchSpeedup()), row.searchSpeedup()),
             cell(figure.text(row), figure.value(row)),
             cell(seconds == null ? "-" : String.format(Locale.ROOT, "%.1f s", seconds), seconds),

@@ -74,9 +74,7 @@ final class FailureList {
     losers.stream()
         .limit(ROUTES)
         .forEach(
-            loser ->
-                routes.add(
-                    Element.of("li").add(Element.of("code", Text.route(loser.row().changes())))));
+            loser -> routes.add(Element.of("li").add(Element.of("code", Text.route(loser.row())))));
     if (losers.size() > ROUTES) {
       routes.add(Element.of("li", "and " + (losers.size() - ROUTES) + " more"));
     }

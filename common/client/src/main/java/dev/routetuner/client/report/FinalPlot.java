@@ -2,6 +2,8 @@ package dev.routetuner.client.report;
 
 import dev.routetuner.client.text.DataSetText;
 import dev.routetuner.client.text.ResultTable;
+import dev.routetuner.client.text.ServingText;
+import dev.routetuner.client.text.Speed;
 import dev.routetuner.client.text.Text;
 import dev.routetuner.core.job.Speedup;
 import dev.routetuner.core.result.JobResult;
@@ -24,13 +26,17 @@ final class FinalPlot {
     }
 
     String winner = result.winner() == null ? null : result.winner().candidateId();
-    List<Route> whole =
+    Speed speed = Speed.of(result);
+    List<JobResult.Row> rows =
         finalists.stream()
-            .map(finalist -> ResultTable.changesOf(result, finalist.candidateId()))
+            .map(finalist -> ResultTable.rowOf(result, finalist.candidateId()))
             .toList();
-    Route shared = shared(whole);
+    Route shared = shared(rows.stream().map(JobResult.Row::changedKnobs).toList());
     List<List<String>> labels =
-        whole.stream().map(route -> Plot.wrap(without(shared, route), 56)).toList();
+        rows.stream()
+            .map(row -> without(shared, row.changedKnobs()) + ServingText.label(row.profiles()))
+            .map(label -> Plot.wrap(label, 56))
+            .toList();
     Plot plot =
         new Plot(
             TITLE,
@@ -41,17 +47,12 @@ final class FinalPlot {
             finalists.stream().flatMap(finalist -> loads(finalist).stream()).mapToDouble(ms -> ms),
             14,
             Plot.RIGHT);
-    plot.xAxis(x, 0, Scale::number, "milliseconds");
+    plot.xAxis(x, 0, Scale::number, speed.axis());
     int top = Plot.TOP;
     for (int rank = 0; rank < finalists.size(); rank++) {
       JobResult.Finalist finalist = finalists.get(rank);
       boolean won = finalist.candidateId().equals(winner);
-      plot.name(
-          won ? "won" : "lost",
-          0,
-          top + 12,
-          labels.get(rank),
-          Text.route(whole.get(rank).toString()));
+      plot.name(won ? "won" : "lost", 0, top + 12, labels.get(rank), Text.route(rows.get(rank)));
       plot.text("mark.end", Plot.WIDTH, top + 12, speedup(finalist));
       top += Plot.LINE * (labels.get(rank).size() - 1);
       List<Double> loads = loads(finalist);
@@ -61,7 +62,7 @@ final class FinalPlot {
             x.at(loads.get(i)),
             top + 24 + i % 3 * 4,
             3,
-            Text.ms(loads.get(i)));
+            speed.text(loads.get(i)));
       }
       Double median = finalist.timeMs();
       if (median != null) {

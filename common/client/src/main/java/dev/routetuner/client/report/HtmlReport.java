@@ -7,12 +7,15 @@ import dev.routetuner.client.export.EngineProfiles;
 import dev.routetuner.client.text.AccuracyFigure;
 import dev.routetuner.client.text.DataSetText;
 import dev.routetuner.client.text.ResultTable;
+import dev.routetuner.client.text.ServingText;
+import dev.routetuner.client.text.Speed;
 import dev.routetuner.client.text.Text;
 import dev.routetuner.core.data.Artifact;
 import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.job.JobEvent;
 import dev.routetuner.core.request.Model;
 import dev.routetuner.core.result.JobResult;
+import dev.routetuner.core.result.ServingResult;
 import dev.routetuner.files.SafeFiles;
 import dev.routetuner.files.store.ArtifactStore;
 import java.io.IOException;
@@ -67,6 +70,14 @@ public final class HtmlReport {
     if (result.accuracy() != null && result.accuracy().dataSet() != null) {
       main.add(HeldOutTable.of(result, result.accuracy().dataSet()));
     }
+    ServingResult serving = result.serving();
+    ServingText served = serving == null ? null : new ServingText(result, serving);
+    if (served != null && served.hasMix()) {
+      main.add(TrafficTables.of(served));
+    }
+    if (serving != null && !serving.loads().isEmpty()) {
+      main.add(LoadPlot.of(result, serving));
+    }
     main.add(
         TradeOff.of(result, timed),
         timeline.draw(timed),
@@ -103,13 +114,22 @@ public final class HtmlReport {
     Element figures = Element.of("dl.figures");
     JobResult.Winner winner = result.winner();
     if (winner != null) {
-      header.add(Element.of("p", "Winner: ").add(Element.of("code", Text.route(winner.changes()))));
+      header.add(
+          Element.of("p", "Winner: ")
+              .add(
+                  Element.of("code", Text.route(ResultTable.rowOf(result, winner.candidateId())))));
       Stream.of(DataSetText.heldOut(result), ResultTable.precisionGain(result))
           .flatMap(Optional::stream)
           .forEach(sentence -> header.add(Element.of("p.finding", sentence)));
+      if (result.serving() != null) {
+        new ServingText(result, result.serving())
+            .sentences()
+            .forEach(sentence -> header.add(Element.of("p.finding", sentence)));
+      }
+      Speed speed = Speed.of(result);
       figures.add(
-          fact("Winner's time", Text.ms(winner.timeMs())),
-          fact("Default's time", Text.ms(result.defaultMs())));
+          fact("Winner's " + speed.heading(), speed.cell(winner.timeMs())),
+          fact("Default's " + speed.heading(), speed.cell(result.defaultMs())));
       AccuracyFigure figure = AccuracyFigure.of(result);
       boolean checked = requireNonNull(result.accuracy()).checked();
       result.candidates().stream()

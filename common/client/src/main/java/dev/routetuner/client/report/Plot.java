@@ -30,7 +30,11 @@ final class Plot {
   }
 
   void xAxis(Scale scale, double leastStep, DoubleFunction<String> label, String title) {
-    for (double tick : scale.ticks(leastStep)) {
+    xAxis(scale, scale.ticks(leastStep), label, title);
+  }
+
+  void xAxis(Scale scale, List<Double> ticks, DoubleFunction<String> label, String title) {
+    for (double tick : ticks) {
       line("grid", scale.at(tick), TOP, scale.at(tick), bottom);
       text("tick.middle", scale.at(tick), bottom + 16, label.apply(tick));
     }
@@ -49,6 +53,13 @@ final class Plot {
 
   void line(String style, double x1, double y1, double x2, double y2) {
     svg.add(Element.of("line." + style).set("x1", x1).set("y1", y1).set("x2", x2).set("y2", y2));
+  }
+
+  /** A dashed line over the whole height, with its value. */
+  void limit(double at, String value) {
+    line("limit", at, TOP, at, bottom);
+    boolean left = at > WIDTH / 2.0;
+    text(left ? "warn.end" : "warn", at + (left ? -5 : 5), bottom - 6, "limit " + value);
   }
 
   /** Shades the whole height between two places. */

@@ -41,6 +41,20 @@ record Scale(double least, double most, double from, double to) {
         .toList();
   }
 
+  /** For a scale of logarithms to base 10, those of round values within it. */
+  List<Double> logTicks() {
+    if (most - least < 1) {
+      return new Scale(Math.pow(10, least), Math.pow(10, most), from, to)
+          .ticks(0).stream().map(Math::log10).toList();
+    }
+    List<Integer> digits = most - least > 4 ? List.of(1) : List.of(1, 2, 5);
+    return IntStream.rangeClosed((int) Math.floor(least), (int) Math.floor(most))
+        .boxed()
+        .flatMap(power -> digits.stream().map(digit -> power + Math.log10(digit)))
+        .filter(tick -> tick >= least && tick <= most)
+        .toList();
+  }
+
   /** A number in at most four digits. */
   static String number(double value) {
     return new BigDecimal(value, new MathContext(4)).stripTrailingZeros().toPlainString();

@@ -3,6 +3,7 @@ package dev.routetuner.client.report;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.routetuner.client.text.AccuracyFigure;
+import dev.routetuner.client.text.Speed;
 import dev.routetuner.client.text.Text;
 import dev.routetuner.core.result.JobResult;
 import dev.routetuner.core.trial.Latency;
@@ -10,14 +11,15 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** A candidate that has a time. */
-record TimedRow(JobResult.Row row, double ms, AccuracyFigure figure) {
+record TimedRow(JobResult.Row row, double ms, AccuracyFigure figure, Speed speed) {
   static List<TimedRow> in(JobResult result) {
     AccuracyFigure figure = AccuracyFigure.of(result);
+    Speed speed = Speed.of(result);
     List<TimedRow> timed = new ArrayList<>();
     for (JobResult.Row row : result.candidates()) {
       Latency latency = row.latency();
       if (latency != null && latency.ms() > 0 && Double.isFinite(latency.ms())) {
-        timed.add(new TimedRow(row, latency.ms(), figure));
+        timed.add(new TimedRow(row, latency.ms(), figure, speed));
       }
     }
     return timed;
@@ -37,9 +39,9 @@ record TimedRow(JobResult.Row row, double ms, AccuracyFigure figure) {
   }
 
   String describe() {
-    return Text.route(row.changes())
+    return Text.route(row)
         + "\n"
-        + Text.ms(ms)
+        + speed.text(ms)
         + (hasFigure() ? ", " + figure.name() + " " + figure.text(row) : "");
   }
 }

@@ -75,7 +75,7 @@ final class Timeline {
         Scale.around(steps.stream().mapToDouble(step -> step.engine().ms()), plot.bottom, Plot.TOP);
     plot.xAxis(
         x, 0, Scale::number, (unit == 1 ? "seconds" : "minutes") + " since the job was accepted");
-    plot.yAxis(y, Scale::number, "milliseconds");
+    plot.yAxis(y, Scale::number, timed.get(0).speed().axis());
     plot.steps(
         "best",
         steps.stream()

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.routetuner.client.text.AccuracyFigure;
+import dev.routetuner.client.text.Speed;
 import dev.routetuner.client.text.Text;
 import dev.routetuner.core.result.JobResult;
 import java.util.ArrayList;
@@ -45,7 +46,9 @@ final class TradeOff {
     plot.yAxis(
         y,
         tick -> Scale.number(tick) + (baseline.isPresent() ? "x" : ""),
-        baseline.isPresent() ? "speed over the default" : "runs a second");
+        baseline.isPresent()
+            ? "speed over the default"
+            : (timed.get(0).speed() == Speed.TIME ? "runs" : "samples") + " a second");
     height = each -> y.at(unit / each.ms());
   }
 
@@ -103,7 +106,7 @@ final class TradeOff {
             Plot.RIGHT);
     plot.xAxis(x, 0, Scale::number, figure.name());
     if (limit != null) {
-      markLimit(x.at(limit), Text.score(limit));
+      plot.limit(x.at(limit), Text.score(limit));
     }
     draw(each -> x.at(each.accuracy()), List.of());
     return plot.card(
@@ -111,12 +114,6 @@ final class TradeOff {
         "Speed against score",
         "One timing each, noise included."
             + (limit == null ? "" : " Only engines that could win ran all of the search samples."));
-  }
-
-  private void markLimit(double at, String value) {
-    plot.line("limit", at, Plot.TOP, at, plot.bottom);
-    boolean left = at > Plot.WIDTH / 2.0;
-    plot.text(left ? "warn.end" : "warn", at + (left ? -5 : 5), plot.bottom - 6, "limit " + value);
   }
 
   private Element byLoss(AccuracyFigure figure) {
@@ -141,7 +138,7 @@ final class TradeOff {
     if (limit != null) {
       double at = place.applyAsDouble(limit);
       plot.band("beyond", at, Plot.RIGHT);
-      markLimit(at, Text.loss(limit));
+      plot.limit(at, Text.loss(limit));
     }
     List<TimedRow> frontier = frontier(timed);
     ToDoubleFunction<TimedRow> across = each -> place.applyAsDouble(each.accuracy());

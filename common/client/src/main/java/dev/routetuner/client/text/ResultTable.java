@@ -9,7 +9,6 @@ import dev.routetuner.core.result.JobResult;
 import dev.routetuner.core.result.JobResult.Finalist;
 import dev.routetuner.core.result.JobResult.Row;
 import dev.routetuner.core.space.Precision;
-import dev.routetuner.core.space.Route;
 import dev.routetuner.core.trial.Latency;
 import java.io.PrintStream;
 import java.util.Comparator;
@@ -28,6 +27,7 @@ public final class ResultTable {
   public static void printRoutes(JobResult result, PrintStream out) {
     Shorthand names = shorthand(result);
     AccuracyFigure figure = AccuracyFigure.of(result);
+    Speed speed = Speed.of(result);
     String columns = "%4s  %12s  %8s  %" + Math.max(9, figure.name().length()) + "s  %s%n";
     List<Row> timed =
         result.candidates().stream()
@@ -40,7 +40,7 @@ public final class ResultTable {
       out.printf(
           "%n" + columns,
           "rank",
-          "time",
+          speed.heading(),
           "speed-up",
           figure.name(),
           "route (one timing each, noise included)");
@@ -51,10 +51,10 @@ public final class ResultTable {
         out.printf(
             columns,
             i + 1,
-            Text.ms(requireNonNull(row.latency()).ms()),
+            speed.cell(requireNonNull(row.latency()).ms()),
             Text.times(row.searchSpeedup()),
             figure.text(row),
-            names.route(row.changedKnobs())
+            names.route(row)
                 + sameEngine(result, names, row)
                 + (DataSetText.failed(row.heldOut()) ? "  [failed on the held-out samples]" : ""));
       }
@@ -64,10 +64,10 @@ public final class ResultTable {
       out.printf(
           columns,
           "-",
-          Text.ms(latency == null ? null : latency.ms()),
+          speed.cell(latency == null ? null : latency.ms()),
           Text.times(row.searchSpeedup()),
           figure.text(row),
-          names.route(row.changedKnobs()));
+          names.route(row));
       out.printf("%8s%s: %s%n", "", row.outcome(), Text.line(String.valueOf(row.reason()), 400));
     }
     if (timed.size() > SHOWN || rejected.size() > SHOWN) {
@@ -82,6 +82,12 @@ public final class ResultTable {
     Shorthand names = shorthand(result);
     printRoutes(result, out);
     printFinal(result, names, out);
+    ServingText serving =
+        result.serving() == null ? null : new ServingText(result, result.serving());
+    if (serving != null && serving.hasMix()) {
+      serving.shapes().print(out);
+      serving.profiles().print(out);
+    }
     out.println();
     result.warnings().forEach(warning -> out.println("Warning: " + warning));
     out.println(
@@ -92,8 +98,11 @@ public final class ResultTable {
     if (winner != null) {
       out.println(
           "Winner: "
-              + Text.route(winner.changes())
-              + (winner.timeMs() == null ? "" : ", " + Text.ms(winner.timeMs())));
+              + Text.route(rowOf(result, winner.candidateId()))
+              + (winner.timeMs() == null ? "" : ", " + Speed.of(result).text(winner.timeMs())));
+      if (serving != null) {
+        serving.sentences().forEach(out::println);
+      }
       if (winner.changedKnobs().size() > 1 && !winner.contributions().isEmpty()) {
         out.println(contributions(winner, names));
       }
@@ -182,22 +191,21 @@ public final class ResultTable {
   private static String sameEngine(JobResult result, Shorthand names, Row row) {
     return row.sameEngineAs() == null
         ? ""
-        : "  [same engine as " + names.route(changesOf(result, row.sameEngineAs())) + "]";
+        : "  [same engine as " + names.route(rowOf(result, row.sameEngineAs())) + "]";
   }
 
-  /** What a candidate changes of the default route. */
-  public static Route changesOf(JobResult result, String candidateId) {
+  public static Row rowOf(JobResult result, String candidateId) {
     return result.candidates().stream()
         .filter(row -> row.id().equals(candidateId))
         .findFirst()
-        .orElseThrow()
-        .changedKnobs();
+        .orElseThrow();
   }
 
   private static void printFinal(JobResult result, Shorthand names, PrintStream out) {
     if (result.finalists().size() < 2 && !anyFailedHeldOut(result)) {
       return;
     }
+    Speed speed = Speed.of(result);
     String columns = "%18s  %8s  %16s  %s%n";
     int loads =
         result.finalists().stream()
@@ -206,7 +214,7 @@ public final class ResultTable {
             .orElseThrow();
     out.printf(
         "%n" + columns,
-        "final: time",
+        "final: " + speed.heading(),
         "speed-up",
         "interval",
         loads == 0 ? "route" : "route (" + loads + " fresh loads each)");
@@ -214,10 +222,10 @@ public final class ResultTable {
       Speedup speedup = finalist.speedup();
       out.printf(
           columns,
-          Text.ms(finalist.timeMs()),
+          speed.cell(finalist.timeMs()),
           Text.times(speedup == null ? null : speedup.value()),
           speedup == null ? "-" : Text.interval(speedup),
-          names.route(changesOf(result, finalist.candidateId()))
+          names.route(rowOf(result, finalist.candidateId()))
               + (finalist.dropped() == null
                   ? ""
                   : "  [dropped, " + Text.line(finalist.dropped(), 200) + "]"));

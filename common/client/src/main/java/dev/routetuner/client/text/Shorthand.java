@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
+import dev.routetuner.core.result.JobResult;
 import dev.routetuner.core.space.Precision;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.space.Route;
@@ -34,6 +35,11 @@ final class Shorthand {
     return shared.isEmpty() || !classes(changes).equals(shared)
         ? Text.route(changes.toString())
         : (name() + " " + changes.without(shared)).strip();
+  }
+
+  /** The same for a candidate, with its profiles if it has its own. */
+  String route(JobResult.Row row) {
+    return route(row.changedKnobs()) + ServingText.label(row.profiles());
   }
 
   /** The sentence that explains the short name, if there is one. */

@@ -2,6 +2,8 @@ package dev.routetuner.client.text;
 
 import dev.routetuner.core.error.Printable;
 import dev.routetuner.core.job.Speedup;
+import dev.routetuner.core.result.JobResult;
+import dev.routetuner.core.trial.Candidate;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
@@ -40,6 +42,16 @@ public final class Text {
 
   public static String route(String changes) {
     return changes.isEmpty() ? DEFAULT_ROUTE : changes;
+  }
+
+  /** A candidate's changes, and its profiles if it has its own. */
+  public static String route(JobResult.Row row) {
+    return route(row.changes()) + ServingText.label(row.profiles());
+  }
+
+  /** The same, while the job runs. */
+  public static String route(Candidate candidate) {
+    return route(candidate.changes()) + ServingText.label(candidate.profiles());
   }
 
   public static String duration(long seconds) {

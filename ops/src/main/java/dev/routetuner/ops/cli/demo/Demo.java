@@ -1,6 +1,7 @@
 package dev.routetuner.ops.cli.demo;
 
 import dev.routetuner.builder.Backends;
+import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.error.Shell;
 import dev.routetuner.core.request.PoolChoice;
 import dev.routetuner.ops.cli.options.TuneOptions;
@@ -37,6 +38,10 @@ public final class Demo {
   private Demo() {}
 
   public static int run(List<String> args, Terminal terminal) throws IOException {
+    if (!ProductHome.has("share/demo")) {
+      throw new BadRequestException(
+          "This package has no demo model, which the Python wheel leaves out. Run ./routetuner demo in a clone.");
+    }
     Path model = ProductHome.file("share/demo/all-minilm-l6-v2.onnx");
     TuneOptions given =
         TuneOptions.parse(

@@ -45,7 +45,7 @@ final class DataSetProgress {
             .formatted(
                 samples(data, requireNonNull(id).part()),
                 evaluation.outcome(),
-                Text.route(requireNonNull(trial).candidate().changes()),
+                Text.route(requireNonNull(trial).candidate()),
                 detail(evaluation)));
   }
 

@@ -1,5 +1,6 @@
 package dev.routetuner.ops.cli.display;
 
+import dev.routetuner.client.text.Speed;
 import dev.routetuner.client.text.Text;
 import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.job.JobState;
@@ -81,14 +82,14 @@ public final class ProgressDisplay {
       return;
     }
     Latency latency = trial.latency();
-    String route = Text.route(trial.candidate().changes());
+    String route = Text.route(trial.candidate());
     say(
         "[%d/%d] %s"
             .formatted(
                 count,
                 state.trials().all().size(),
                 latency != null && trial.valid()
-                    ? Text.ms(latency.ms()) + "  " + route
+                    ? Speed.of(state).text(latency.ms()) + "  " + route
                     : "%s  %s: %s"
                         .formatted(
                             trial.outcome(),
@@ -188,7 +189,7 @@ public final class ProgressDisplay {
     } else {
       parts.add(
           "best "
-              + Text.ms(best.timeMs())
+              + Speed.of(state).text(best.timeMs())
               + (status.defaultMs() == null
                   ? ""
                   : " (" + Text.times(status.defaultMs() / best.timeMs()) + ")"));

@@ -41,6 +41,7 @@ final class CrossRules {
     flags.data.check(accuracy, flags.search.mode().automatic() && !flags.search.noAccuracyCheck);
     checkPartsDiffer(options);
     List<String> notes = new ArrayList<>(checkBackend(flags, line, options));
+    notes.addAll(flags.serving.check(options.shapes()));
     checkNothingIsOverwritten(options);
     if (options.onnx() == null && !options.dryRun() && options.helpBuildRoute() == null) {
       throw new BadRequestException("There is no model to tune. Add --onnx=FILE.");
@@ -87,6 +88,7 @@ final class CrossRules {
     files.put(FlagNames.ONNX, options.onnx());
     files.put(FlagNames.TUNE_BUILD_ROUTE_FILE, options.routeFile());
     files.put(FlagNames.KNOB_DATABASE, options.knobDatabase());
+    files.put(FlagNames.TRAFFIC, options.traffic());
     files.put(BuilderFlagNames.CALIB, options.calib());
     files.put(FlagNames.TIMING_CACHE_FILE, options.timingCacheFile());
     files.put(FlagNames.SAVE_ENGINE, options.saveEngine());

@@ -28,6 +28,7 @@ final class FlagGroups {
   final AccuracyFlags accuracy = new AccuracyFlags();
   final DataSetFlags data = new DataSetFlags();
   final TimingFlags timing = new TimingFlags();
+  final ServingFlags serving = new ServingFlags();
   final BuilderFlags builder = new BuilderFlags();
   final PrecisionFlags precision = new PrecisionFlags();
   final TargetFlags target = new TargetFlags();
@@ -53,6 +54,7 @@ final class FlagGroups {
     add("Accuracy", accuracy);
     add("Data set and task metrics", data);
     add("Timing", timing);
+    add("Traffic and throughput", serving);
     add("TensorRT's builder, for every route", builder);
     add("Precision, on TensorRT 10", precision);
     add("Where the job runs", target);

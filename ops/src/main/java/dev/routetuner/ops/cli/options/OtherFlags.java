@@ -16,8 +16,6 @@ final class OtherFlags {
   static final Set<String> HARMLESS =
       Set.of(
           "--useProfile=0",
-          "--infStreams=1",
-          "--streams=1",
           "--useDLACore=-1",
           "--useRuntime=full",
           "--runtimePlatform=SameAsBuild",
@@ -49,7 +47,7 @@ final class OtherFlags {
     add(
         IGNORED,
         "it only changes how trtexec waits for the GPU.",
-        "--useSpinWait --noSpinWait --exposeDMA");
+        "--useSpinWait --noSpinWait --exposeDMA --threads");
     add(IGNORED, "every layer runs on the GPU.", "--allowGPUFallback");
 
     add(
@@ -83,8 +81,8 @@ final class OtherFlags {
         "--noBuilderCache --noCompilationCache --errorOnTimingCacheMiss");
     add(
         REFUSED,
-        "Leave it out: engines are ranked by the latency of back-to-back runs of one context.",
-        "--infStreams --streams --threads --sleepTime --idleTime --useManagedMemory"
+        "Leave it out: engines are timed in back-to-back runs, on the streams of --infStreams.",
+        "--sleepTime --idleTime --useManagedMemory"
             + " --persistentCacheRatio --allocationStrategy");
     add(REFUSED, "Choose the shapes that are timed with --shapes.", "--useProfile");
     add(

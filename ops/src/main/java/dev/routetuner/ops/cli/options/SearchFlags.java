@@ -101,7 +101,8 @@ final class SearchFlags {
   @Option(
       names = FlagNames.MAX_DEVICE_MEMORY,
       paramLabel = "SIZE",
-      description = "Reject an engine whose file and scratch memory are larger, in MiB or as 2G.")
+      description =
+          "Reject an engine whose file and scratch memory are larger, in MiB or as 2G. With traffic or streams, every instance and context of a server counts.")
   @Nullable String maxDeviceMemory;
 
   /** The route file's content. The file may be a pipe, so it is read only once. */

@@ -3,6 +3,7 @@ package dev.routetuner.ops.cli.options;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.routetuner.core.error.BadRequestException;
+import dev.routetuner.core.request.Serving;
 import dev.routetuner.core.request.Statistic;
 import dev.routetuner.core.request.Timing;
 import dev.routetuner.ops.command.FlagNames;
@@ -43,15 +44,25 @@ final class TimingFlags {
   @Option(
       names = "--rankBy",
       paramLabel = "FIGURE",
-      description = "Rank engines by their median (default) or p99.")
+      description =
+          "Rank engines by their median (default), their p99, or their throughput: samples a second, with transfers, for which streams and a dynamic batch are searched.")
   String rankBy = Statistic.MEDIAN.label();
 
+  boolean byThroughput() {
+    return Serving.THROUGHPUT.equalsIgnoreCase(rankBy);
+  }
+
   private Statistic statistic() {
+    if (byThroughput()) {
+      return Statistic.MEDIAN;
+    }
     return Stream.of(Statistic.values())
         .filter(each -> each.label().equalsIgnoreCase(rankBy))
         .findFirst()
         .orElseThrow(
-            () -> new BadRequestException("--rankBy must be median or p99, not '" + rankBy + "'."));
+            () ->
+                new BadRequestException(
+                    "--rankBy must be median, p99 or throughput, not '" + rankBy + "'."));
   }
 
   void check() {

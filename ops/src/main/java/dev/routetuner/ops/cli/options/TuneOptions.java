@@ -6,6 +6,7 @@ import dev.routetuner.core.request.Accuracy;
 import dev.routetuner.core.request.BuilderOptions;
 import dev.routetuner.core.request.PoolChoice;
 import dev.routetuner.core.request.Search;
+import dev.routetuner.core.request.Serving;
 import dev.routetuner.core.request.Shapes;
 import dev.routetuner.core.request.Timing;
 import dev.routetuner.core.space.PrecisionKnobs;
@@ -125,6 +126,15 @@ public final class TuneOptions {
 
   public Timing timing() {
     return flags.timing.timing(flags.search.mode().automatic());
+  }
+
+  public @Nullable Path traffic() {
+    return flags.serving.traffic;
+  }
+
+  /** How the engine will be served, given what {@link #traffic} holds; null if no flag says. */
+  public @Nullable Serving serving(List<Serving.TrafficShape> traffic) {
+    return flags.serving.serving(traffic, flags.timing.byThroughput());
   }
 
   public PoolChoice poolChoice() {

@@ -74,7 +74,7 @@ final class LocalJob {
             options.metricCommands(),
             requireNonNull(job.header().location()).workingFolder());
     validators.check(options.accuracy());
-    JobSpec spec = RequestFiles.store(job, store);
+    JobSpec spec = RequestFiles.store(job, store, terminal);
     // A mistake should not have to wait for a broker. The expander takes over what this finds.
     RequestResolver resolver =
         new RequestResolver(

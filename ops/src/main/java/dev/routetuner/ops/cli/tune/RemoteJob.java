@@ -37,7 +37,7 @@ final class RemoteJob {
         Connections.address(
             choice.bootstrapServers(), choice.schemaRegistry(), choice.clientConfig());
     ArtifactStore store = Connections.store(choice.artifactStore(), job.data());
-    JobSpec spec = RequestFiles.store(job, store);
+    JobSpec spec = RequestFiles.store(job, store, terminal);
     try (StopSignal stop = new StopSignal(LocalJob.SAVING_TIME);
         Cluster cluster = Cluster.connect(address)) {
       JobClient client = new JobClient(cluster);
@@ -80,6 +80,7 @@ final class RemoteJob {
         spec.calibration(),
         spec.keepOnnx(),
         List.of(),
-        spec.dataSet());
+        spec.dataSet(),
+        spec.serving());
   }
 }

@@ -6,6 +6,7 @@ import dev.routetuner.client.export.SavedOnnx;
 import dev.routetuner.client.input.DataSetFiles;
 import dev.routetuner.client.input.PairLoader;
 import dev.routetuner.client.input.PairSources;
+import dev.routetuner.client.traffic.TrafficFile;
 import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.request.BuilderFlagNames;
 import dev.routetuner.core.request.BuilderOptions;
@@ -14,11 +15,13 @@ import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Model;
 import dev.routetuner.core.request.Pair;
 import dev.routetuner.core.request.Search;
+import dev.routetuner.core.request.Serving;
 import dev.routetuner.files.store.ArtifactStore;
 import dev.routetuner.onnx.io.ModelFiles;
 import dev.routetuner.onnx.io.ModelSignature;
 import dev.routetuner.ops.cli.options.TuneOptions;
 import dev.routetuner.ops.command.FlagNames;
+import dev.routetuner.ops.command.Terminal;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,7 +38,7 @@ final class RequestFiles {
   private RequestFiles() {}
 
   /** Checks the files, copies them into the store, and returns the request that names them. */
-  static JobSpec store(Invocation job, ArtifactStore store) throws IOException {
+  static JobSpec store(Invocation job, ArtifactStore store, Terminal terminal) throws IOException {
     TuneOptions options = job.options();
     KnobQueries.precheck(options);
     // A resumed job has these in its log, and may have replaced the file with its own.
@@ -55,6 +58,10 @@ final class RequestFiles {
     boolean allowNan = options.accuracy().allowMatchingNan();
     Path testData = options.loadTestData();
     List<String> warnings = new ArrayList<>();
+    Path traffic = options.traffic();
+    Serving serving =
+        options.serving(
+            traffic == null ? List.of() : TrafficFile.read(traffic, signature, terminal::note));
     List<Pair> pairs =
         testData != null
             ? PairLoader.loadTestData(testData, signature, allowNan, store)
@@ -87,7 +94,8 @@ final class RequestFiles {
             : CalibrationFiles.storeBesideDataSet(options.calibrationData(), signature, store),
         options.saveOnnx() != null,
         List.copyOf(warnings),
-        dataSet(options, signature, store));
+        dataSet(options, signature, store),
+        serving);
   }
 
   private static @Nullable DataSet dataSet(
@@ -131,7 +139,9 @@ final class RequestFiles {
     if (options.holdOutPath() != null) {
       files.addAll(DataSetFiles.files(FlagNames.HOLD_OUT, options.holdOutPath()));
     }
-    for (Path other : Arrays.asList(options.calib(), options.routeFile(), options.knobDatabase())) {
+    for (Path other :
+        Arrays.asList(
+            options.calib(), options.routeFile(), options.knobDatabase(), options.traffic())) {
       if (other != null) {
         files.add(other);
       }

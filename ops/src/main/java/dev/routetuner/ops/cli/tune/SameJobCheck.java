@@ -4,6 +4,7 @@ import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.pool.Pool;
 import dev.routetuner.core.request.DataSet;
 import dev.routetuner.core.request.JobSpec;
+import dev.routetuner.core.request.Serving;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -74,6 +75,8 @@ final class SameJobCheck {
         "the held-out part (--holdOut)",
         data.map(each -> each.holdOut() != null ? each.holdOut() : each.holdOutShare()));
     contents.put("the choice of metrics (--metric)", spec.accuracy().metrics());
+    contents.put(
+        "the traffic (--traffic)", Optional.ofNullable(spec.serving()).map(Serving::traffic));
     return contents;
   }
 

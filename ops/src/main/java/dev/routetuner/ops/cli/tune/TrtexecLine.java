@@ -10,6 +10,7 @@ import dev.routetuner.core.request.BuilderOptions;
 import dev.routetuner.core.request.PoolChoice;
 import dev.routetuner.core.request.Profile;
 import dev.routetuner.core.result.JobResult;
+import dev.routetuner.core.result.ServingResult;
 import dev.routetuner.core.space.KnobCatalog;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.space.Route;
@@ -52,15 +53,18 @@ final class TrtexecLine {
     if (winner == null || !pool.backend().equals(PoolChoice.TENSORRT)) {
       return Optional.empty();
     }
+    ServingResult serving = result.serving();
     return Optional.of(
         of(
             options,
-            state.workload().profiles(),
+            serving == null ? state.workload().profiles() : serving.profiles(),
+            serving == null ? 1 : serving.streams(),
             pool.versions().getOrDefault(PoolChoice.TENSORRT, ""),
             winner.changedKnobs()));
   }
 
-  static String of(TuneOptions options, List<Profile> profiles, String version, Route changes) {
+  static String of(
+      TuneOptions options, List<Profile> profiles, int streams, String version, Route changes) {
     boolean rewritten = !changes.lowered().isEmpty();
     if (rewritten && options.saveOnnx() == null) {
       return "With trtexec: this route needs its rewritten model. Run the line again with --saveOnnx=FILE, and with %s in place of the search."
@@ -71,6 +75,7 @@ final class TrtexecLine {
     TrtexecLine line = new TrtexecLine();
     line.add(FlagNames.ONNX, rewritten ? options.saveOnnx() : options.onnx());
     line.shapes(profiles);
+    line.add(FlagNames.INF_STREAMS, streams > 1 ? streams : null);
     line.types(builder, options.calib(), rewritten);
     line.settings(builder, knobs);
     options.staticPlugins().forEach(library -> line.add(FlagNames.STATIC_PLUGINS, library));

@@ -13,6 +13,7 @@ import dev.routetuner.files.store.ArtifactStore;
 import dev.routetuner.files.store.FolderStore;
 import dev.routetuner.onnx.io.ModelFiles;
 import dev.routetuner.ops.cli.options.TuneOptions;
+import dev.routetuner.ops.command.Terminal;
 import dev.routetuner.testing.TestJobs;
 import dev.routetuner.testing.TestModels;
 import java.io.IOException;
@@ -72,7 +73,8 @@ class SavedOnnxTest {
             () ->
                 RequestFiles.store(
                     Invocation.fresh(List.of(), folder, options),
-                    new FolderStore(folder.resolve("store"))))
+                    new FolderStore(folder.resolve("store")),
+                    Terminal.system()))
         .isInstanceOf(BadRequestException.class)
         .hasMessageContaining("holds something else");
   }

@@ -29,7 +29,7 @@ class TrtexecLineTest {
 
   private static String line(String flags, String version, String changes, Profile... profiles) {
     TuneOptions options = TuneOptions.parse(List.of(flags.split(" ", -1)), Path.of("/job"));
-    return TrtexecLine.of(options, List.of(profiles), version, Route.parse(changes));
+    return TrtexecLine.of(options, List.of(profiles), 1, version, Route.parse(changes));
   }
 
   @Test
@@ -70,6 +70,14 @@ class TrtexecLineTest {
                 + " --profile=0 --minShapes=x:1 --optShapes=x:2 --maxShapes=x:4"
                 + " --profile=1 --minShapes=x:1 --optShapes=x:2 --maxShapes=x:8"
                 + " --fp16 --memPoolSize=workspace:1073741824B");
+  }
+
+  @Test
+  void severalStreamsAreNamed() {
+    TuneOptions options = TuneOptions.parse(List.of("--onnx=/m.onnx"));
+
+    assertThat(TrtexecLine.of(options, List.of(), 4, "11.1.0", Route.EMPTY))
+        .isEqualTo("With trtexec: trtexec --onnx=/m.onnx --infStreams=4 --stronglyTyped");
   }
 
   @Test
