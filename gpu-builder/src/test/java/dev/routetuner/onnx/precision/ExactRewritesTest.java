@@ -4,17 +4,22 @@ import static dev.routetuner.onnx.ir.Protos.integer;
 import static dev.routetuner.onnx.precision.Sketch.ints;
 import static dev.routetuner.onnx.precision.Workshop.route;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
+import ai.onnx.proto.OnnxMl.AttributeProto;
 import dev.routetuner.core.data.ElementType;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.onnx.io.WeightReader;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.Node;
+import dev.routetuner.onnx.ir.Protos;
 import dev.routetuner.onnx.rewrite.ConvolveIn2d;
+import dev.routetuner.onnx.rewrite.GatherFirst;
 import dev.routetuner.onnx.rewrite.Graphs;
 import dev.routetuner.onnx.rewrite.PadWidth;
 import dev.routetuner.onnx.rewrite.Pass;
 import dev.routetuner.onnx.rewrite.Prune;
+import dev.routetuner.onnx.rewrite.TanhGelu;
 import dev.routetuner.onnx.rewrite.TrimRows;
 import dev.routetuner.testing.OnnxChecker;
 import dev.routetuner.testing.TestModels;
@@ -152,6 +157,126 @@ class ExactRewritesTest {
                 .warnings())
         .contains("-precision:trim_rows does not apply: the model has no node of that kind.");
     assertThat(PrecisionClasses.applicableKnobs(model)).contains(PrecisionKnobs.ATTENTION);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {13, 18})
+  void aLikelihoodIsGatheredFromTheLogits(int opset) throws Exception {
+    Sketch sketch =
+        new Sketch()
+            .input("x", ElementType.FP32, 4, 16)
+            .random("words", 16, 40)
+            .op("logits = MatMul x words")
+            .op("all = LogSoftmax logits")
+            .op("y = GatherElements all tokens", integer("axis", 1))
+            .output("y", ElementType.FP32, 3, 2);
+    sketch.graph.addInitializer(
+        Protos.longs(List.of(0L, 39L, -1L, 7L, 7L, 20L)).toBuilder()
+            .setName("tokens")
+            .setDims(0, 3)
+            .addDims(2));
+    Path model = shop.save(sketch.whole(opset));
+
+    assertThat(exactly(model, new GatherFirst(node -> true)).nodes())
+        .noneMatch(node -> node.is("LogSoftmax"));
+    lowered(model, INT8 + " -precision:trim_rows=on");
+    assertThat(new GatherFirst(node -> false).apply(Graphs.load(model))).isFalse();
+  }
+
+  @Test
+  void geluTakesItsTanhForm() throws Exception {
+    Path model =
+        shop.save(
+            new Sketch()
+                .scalar("root", 1.4142135f)
+                .scalar("one", 1)
+                .scalar("half", 0.5f)
+                .op("scaled = Div x root")
+                .op("erf = Erf scaled")
+                .op("gate = Add erf one")
+                .op("twice = Mul x gate")
+                .op("y = Mul twice half")
+                .model(13));
+    Graph graph = Graphs.load(model);
+    float[] x = new float[64];
+    for (int i = 0; i < x.length; i++) {
+      x[i] = (i - 32) / 6f;
+    }
+
+    assertThat(new TanhGelu(node -> true).apply(graph)).isTrue();
+
+    assertThat(graph.nodes()).noneMatch(node -> node.is("Erf"));
+    assertThat(shop.output(shop.save(graph.toProto().toBuilder()), x))
+        .containsExactly(shop.output(model, x), within(5e-4));
+    lowered(model, INT8 + " -precision:tanh_gelu=on");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void positionsComeFirstFromOneAttentionToTheNext(boolean gemm) throws Exception {
+    Sketch sketch =
+        new Sketch()
+            .input("x", ElementType.FP32, "batch", 5, 16)
+            .random("places", 1, 5, 16)
+            .random("gamma", 16)
+            .random("wqkv", 16, 48)
+            .longs("zero", 0L)
+            .longs("two", 2L)
+            .longs("three", 3L)
+            .longs("rest", -1L)
+            .longs("heads", 2L, 8L)
+            .scalar("soft", 0.02f)
+            .op("x0 = Add x places");
+    for (int layer = 0; layer < 2; layer++) {
+      String lines =
+          """
+          normal# = LayerNormalization x# gamma
+          shape# = Shape normal#
+          lead# = Slice shape# zero two
+          whole# = Concat lead# rest
+          split# = Concat lead# heads
+          width# = Slice shape# rest three
+          table# = Concat rest width#
+          rows# = Reshape normal# table#
+          wide# = Gemm rows# wqkv
+          %s
+          q# k# v# = Split qkv#
+          q4# = Reshape q# split#
+          k4# = Reshape k# split#
+          v4# = Reshape v# split#
+          qh# = Transpose q4#
+          kh# = Transpose k4#
+          vh# = Transpose v4#
+          scores# = MatMul qh# kh#
+          scaled# = Mul scores# soft
+          shares# = Softmax scaled#
+          context# = MatMul shares# vh#
+          back# = Transpose context#
+          mixed# = Reshape back# whole#
+          x%d = Add mixed# x#"""
+              .formatted(
+                  gemm ? "qkv# = Reshape wide# whole#" : "qkv# = MatMul normal# wqkv", layer + 1);
+      lines.replace("#", "" + layer).lines().forEach(line -> sketch.op(line, attributes(line)));
+    }
+    Path model =
+        shop.save(sketch.op("y = Tanh x2").output("y", ElementType.FP32, "batch", 5, 16).whole(17));
+
+    assertThat(exactly(model, new SequenceFirst()).nodes())
+        .filteredOn(node -> node.is("Transpose") && node.output(0).rank() == 3)
+        .extracting(node -> node.output(0).isOutput() ? "y" : node.input(0).name())
+        .containsExactly("x", "places", "y");
+    lowered(model, INT8 + " -precision:sequence_first=on -precision:equalise=on");
+  }
+
+  private static AttributeProto[] attributes(String line) {
+    if (line.contains("Transpose")) {
+      return new AttributeProto[] {
+        line.startsWith("k") ? ints("perm", 0L, 2L, 3L, 1L) : ints("perm", 0L, 2L, 1L, 3L)
+      };
+    }
+    return line.contains("Concat") || line.contains("Split")
+        ? new AttributeProto[] {integer("axis", -1)}
+        : new AttributeProto[0];
   }
 
   /** Rows are mixed, and then treated alone. One operand has a single row that is broadcast. */

@@ -57,7 +57,7 @@ public final class PrecisionKnobs {
   public static final Knob TRIM =
       offOrOn(
           "trim_rows",
-          "Whether a lowered model computes only the one row that it goes on with, such as a class token.");
+          "Whether a lowered model computes only what it goes on with, such as a class token or the entries that it gathers from a LogSoftmax.");
   public static final Knob PAD =
       offOrOn(
           "pad_width",
@@ -66,6 +66,15 @@ public final class PrecisionKnobs {
       offOrOn(
           "conv_2d",
           "Whether a lowered model writes one-dimensional convolutions in two dimensions, which lets TensorRT 10 take them in int8.");
+
+  public static final Knob SEQUENCE_FIRST =
+      offOrOn(
+          "sequence_first",
+          "Whether a lowered transformer has its positions before its batch, which saves the transposes around each attention.");
+  public static final Knob TANH_GELU =
+      offOrOn(
+          "tanh_gelu",
+          "Whether a lowered model computes GELU with tanh, which is faster than erf and differs by less than 0.0005.");
 
   private PrecisionKnobs() {}
 
@@ -83,7 +92,9 @@ public final class PrecisionKnobs {
             KEEP_WORST,
             TRIM,
             PAD,
-            CONV_2D));
+            CONV_2D,
+            SEQUENCE_FIRST,
+            TANH_GELU));
   }
 
   /** ONNX Runtime's CPU has no bf16 arithmetic. */

@@ -91,6 +91,21 @@ public final class GraphEditor {
     return new Value(body.graph().freshName(wanted), body);
   }
 
+  /** The same, with all that is known of {@code like} but its elements. */
+  public Value newLike(Value like) {
+    Value value = newValue(like.name());
+    value.setType(like.type());
+    value.setRank(like.rank());
+    value.setLength(like.length());
+    value.setFixed(like.isFixed());
+    return value;
+  }
+
+  /** Adds a node whose output has the type and the rank of {@code like}. */
+  public Value addLike(Value like, String type, List<Value> inputs, AttributeProto... attributes) {
+    return compute(newLike(like), type, inputs, attributes);
+  }
+
   /** Adds an initialiser. Until it is written it lies among the nodes, as a Constant. */
   public Value constant(String wanted, TensorProto tensor) {
     return store(newValue(wanted), tensor);

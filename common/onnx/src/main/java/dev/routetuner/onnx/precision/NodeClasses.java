@@ -58,6 +58,9 @@ final class NodeClasses {
                 .ifPresent(match -> put.accept(match.nodes(), PrecisionClass.SOFTMAX));
         default -> {}
       }
+      if (!node.is("LogSoftmax") && node.origin().type().equals("LogSoftmax")) {
+        classes.put(node, PrecisionClass.SOFTMAX);
+      }
     }
     return classes;
   }

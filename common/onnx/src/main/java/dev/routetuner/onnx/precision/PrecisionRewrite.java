@@ -6,13 +6,16 @@ import dev.routetuner.core.trial.KeptNode;
 import dev.routetuner.onnx.io.ModelWriter;
 import dev.routetuner.onnx.io.WeightReader;
 import dev.routetuner.onnx.ir.Graph;
+import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.rewrite.ConvolveIn2d;
 import dev.routetuner.onnx.rewrite.FoldBatchNorm;
 import dev.routetuner.onnx.rewrite.FuseLayerNorm;
+import dev.routetuner.onnx.rewrite.GatherFirst;
 import dev.routetuner.onnx.rewrite.Graphs;
 import dev.routetuner.onnx.rewrite.PadWidth;
 import dev.routetuner.onnx.rewrite.Pass;
 import dev.routetuner.onnx.rewrite.RaiseOpset;
+import dev.routetuner.onnx.rewrite.TanhGelu;
 import dev.routetuner.onnx.rewrite.TrimRows;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -21,6 +24,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 
 /** Writes a model with its nodes in the precisions of a route. Equal requests give equal files. */
 public final class PrecisionRewrite {
@@ -59,7 +63,10 @@ public final class PrecisionRewrite {
             }
           };
       optional.accept(PrecisionKnobs.EQUALISE, calibration.equalisation().pass(weights, folder));
-      optional.accept(PrecisionKnobs.TRIM, new TrimRows());
+      Predicate<Node> free = node -> kept.precision(node).isEmpty();
+      optional.accept(PrecisionKnobs.TRIM, new TrimRows().and(new GatherFirst(free)));
+      optional.accept(PrecisionKnobs.TANH_GELU, new TanhGelu(free));
+      optional.accept(PrecisionKnobs.SEQUENCE_FIRST, new SequenceFirst());
       optional.accept(PrecisionKnobs.PAD, new PadWidth(weights, folder));
       optional.accept(PrecisionKnobs.CONV_2D, new ConvolveIn2d());
 

@@ -109,7 +109,8 @@ public final class TrimRows implements Pass {
     return List.copyOf(region);
   }
 
-  private static boolean treatsRowsAlone(Node node) {
+  /** Whether a node mixes elements along the last axis at most. */
+  public static boolean treatsRowsAlone(Node node) {
     int last = node.input(0).rank() - 1;
     Predicate<Long> isLast = axis -> axis == -1 || axis == last;
     return node.outputs().size() == 1
