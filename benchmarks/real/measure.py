@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import rivals
 import scores
-from catalog import HELD_OUT, PUBLISHED, Files, Record, read, save
+from catalog import CALIBRATION, HELD_OUT, PUBLISHED, Files, Record, read, save
 from tuner import Tuner, receipt
 
 TUNED, DEFAULT, FLAG, FULL_INT8 = "tuned", "default", "--fp16", "full-int8"
@@ -83,7 +83,11 @@ class Measurement:
         route = FULL_INT8_ROUTES.get(self.files.workload.name)
         if route is None or self.tuner.backend != "tensorrt":
             return []
-        self.tuner.tune(FULL_INT8, f"--setBuildRoute={route}", "--duration=0")
+        folder = self.tuner.scratch / CALIBRATION
+        folder.mkdir(exist_ok=True)
+        for number, batch in enumerate(self.files.batches(self.files.load(CALIBRATION), self.files.workload.batch)):
+            np.savez(folder / f"{number}.npz", allow_pickle=False, **batch)
+        self.tuner.tune(FULL_INT8, f"--setBuildRoute={route}", f"--calibrationData={folder}", "--duration=0")
         return [self.tuner.entry(FULL_INT8)]
 
     def require_same_metric(self, job: Record, fp32_score: float) -> None:

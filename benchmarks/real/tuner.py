@@ -41,7 +41,7 @@ class Tuner:
             (self.data_folder / "caches").symlink_to(caches)
 
     def tune(self, name: str, *flags: str) -> None:
-        """Runs `tune` on the workload's model, shapes and calibration samples."""
+        """Runs `tune` on the workload's model and shapes."""
         files = self.files
         batch = next(files.batches(files.load(CALIBRATION), files.prepared()["batch"]))
         code = subprocess.call(
@@ -51,7 +51,6 @@ class Tuner:
                 f"--backend={self.backend}",
                 f"--onnx={files.model}",
                 "--shapes=" + ",".join(f"{key}:" + "x".join(map(str, array.shape)) for key, array in batch.items()),
-                f"--calibrationData={files.part(CALIBRATION)}",
                 f"--dataDir={self.data_folder}",
                 f"--saveEngine={self.engine(name)}",
                 *flags,
@@ -68,6 +67,7 @@ class Tuner:
         self.tune(
             name,
             f"--dataSet={files.part(SEARCH)}",
+            f"--calibrationData={files.part(CALIBRATION)}",
             f"--holdOut={files.part(HELD_OUT)}",
             *scores.flags(files, min(prepared["parts"][part]["fp32Score"] for part in (SEARCH, HELD_OUT))),
             f"--exportResult={export}",
