@@ -11,6 +11,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -52,17 +54,24 @@ class PythonSourcesTest {
         + faults(tree, "ruff", "format", "--no-cache", "--diff");
   }
 
-  /** One file at a time, since scripts in different folders may share a name. */
+  /** One folder at a time, since scripts in different folders may share a name. */
   private static String mypy(Path tree) throws Exception {
     OutsidePrograms.find("mypy");
-    StringBuilder faults = new StringBuilder();
+    String cache = "--cache-dir=" + ROOT.resolve("ops/target/mypy");
+    Map<Path, List<String>> runs = new TreeMap<>();
     for (String file :
         Tools.run("ruff", "check", "--show-files", tree.toString()).lines().toList()) {
       String name = tree.toRealPath().relativize(Path.of(file).toRealPath()).toString();
       if (name.endsWith(".py") && !TEST.matcher(name).find()) {
-        String cache = "--cache-dir=" + ROOT.resolve("ops/target/mypy");
-        faults.append(faults(tree, "mypy", "--strict", "--follow-imports=silent", cache, name));
+        runs.computeIfAbsent(
+                Path.of(file).getParent(),
+                first -> new ArrayList<>(List.of("--strict", "--follow-imports=silent", cache)))
+            .add(name);
       }
+    }
+    StringBuilder faults = new StringBuilder();
+    for (List<String> args : runs.values()) {
+      faults.append(faults(tree, "mypy", args.toArray(String[]::new)));
     }
     return faults.toString();
   }
