@@ -41,9 +41,7 @@ record Batching(long maxSize, @Nullable String obstacle) {
       if (!own.min().equals(batch.min()) || !own.max().equals(batch.max())) {
         return none("the first axes of '%s' and '%s' differ".formatted(first.name(), input.name()));
       }
-      if (tuned.batch() == null
-          && own.greatest() > 1
-          && !BATCH_NAME.matcher(own.symbol()).matches()) {
+      if (own.greatest() > 1 && !BATCH_NAME.matcher(own.symbol()).matches()) {
         return none(
             "the first axis of '%s' is named '%s', and so may be no batch"
                 .formatted(input.name(), own.symbol()));

@@ -46,6 +46,10 @@ final class ModelConfig {
     for (int i = 0; i < inputs.size(); i++) {
       tensor("input", inputs.get(i), dims(inputs.get(i)), format(options.inputFormats(), i));
     }
+    if (OutputShapes.of(tuned, batching) == OutputShapes.LEFT_TO_TRITON) {
+      line("# Triton fills in the outputs, unless it runs with --disable-auto-complete-config.");
+      return;
+    }
     List<Port> outputs = tuned.model().outputs();
     for (int i = 0; i < outputs.size(); i++) {
       tensor("output", outputs.get(i), outputs.get(i).dims(), format(options.outputFormats(), i));

@@ -60,6 +60,10 @@ record ServerAdvice(Deployment tuned, Batching batching) {
                           .formatted(port.name())));
       return warnings;
     }
+    if (OutputShapes.of(tuned, batching) == OutputShapes.GUESSED) {
+      warnings.add(
+          "The model leaves its outputs' shapes open. If Triton expects others, copy them from its error into the config.");
+    }
     Map<String, String> entries = SessionOptions.of(tuned.runSettings()).configEntries();
     if ("0".equals(entries.get(SessionOptions.SPINNING))) {
       warnings.add("Triton has no setting for spinning=off, so its times may differ.");

@@ -78,7 +78,6 @@ public final class TritonExport {
       if (engine.equals(ZIP)) {
         unpack(staged);
       }
-      // Triton wants the output shapes that ONNX Runtime inferred, which its engine states.
       Deployment tuned =
           Deployment.of(
               state,

@@ -17,6 +17,7 @@ class BatchingTest {
     Deployments model = gpu().input("x", name + " x 4").output("y", name).profile("1x4", "8x4");
 
     assertThat(model.batching().maxSize()).isEqualTo(size);
+    assertThat(model.load(2, 4).batching().maxSize()).isEqualTo(size);
   }
 
   @Test

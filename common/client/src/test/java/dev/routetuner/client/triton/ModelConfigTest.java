@@ -47,30 +47,38 @@ class ModelConfigTest {
     Stream.of(ElementType.values()).forEach(type -> types.input(type.name(), type, "1"));
     Map<String, String> texts = new HashMap<>();
     Map.of(
-            "static", gpu().input("x", "1 x 64").output("y", "1 x 16").graph("1x64"),
+            "static",
+            gpu().input("x", "1 x 64").output("y", "1 x 16").graph("1x64"),
             "traffic",
-                gpu()
-                    .encoder()
-                    .profile("1x8", "32x64")
-                    .profile("1x65", "32x256")
-                    .graph("1x32")
-                    .graph("8x128"),
-            "throughput", gpu().encoder().profile("1x128", "64x128").load(4, 16),
+            gpu()
+                .encoder()
+                .profile("1x8", "32x64")
+                .profile("1x65", "32x256")
+                .graph("1x32")
+                .graph("8x128"),
+            "throughput",
+            gpu().encoder().profile("1x128", "64x128").load(4, 16),
             "unbatched",
-                gpu().input("x", "frames x 4").output("y", null).profile("2x4", "9x4").graph("5x4"),
+            gpu().input("x", "frames x 4").output("y", null).profile("2x4", "9x4").graph("5x4"),
             "formats",
-                gpu()
-                    .input("x", "1 x 8 x 4 x 4")
-                    .output("y", "1 x 2")
-                    .portableWithFormats("fp16:hwc8", "fp16:chw"),
+            gpu()
+                .input("x", "1 x 8 x 4 x 4")
+                .output("y", "1 x 2")
+                .portableWithFormats("fp16:hwc8", "fp16:chw"),
             "cpu",
-                cpu()
-                    .encoder()
-                    .profile("8x128", "8x128")
-                    .load(2, null)
-                    .settings(Map.of("threads", "3", "execution", "parallel", "arena", "off")),
-            "scalars", cpu().input(ODD_NAME, "").output("y", null),
-            "types", types)
+            cpu()
+                .encoder()
+                .profile("8x128", "8x128")
+                .load(2, null)
+                .settings(Map.of("threads", "3", "execution", "parallel", "arena", "off")),
+            "scalars",
+            cpu().input(ODD_NAME, "").output("y", ""),
+            "inferred",
+            cpu().encoder().output("z", "batch x hidden").profile("1x8", "8x8"),
+            "guessed",
+            cpu().input("x", "frames x 4").output("y", "frames x hidden").profile("1x4", "8x4"),
+            "types",
+            types)
         .forEach((kind, of) -> texts.put(kind, ModelConfig.of("m", of.build(), of.batching())));
     String missing = "needs a Python with tritonclient: name one in ROUTETUNER_TEST_PYTHON";
     Process python;
@@ -163,6 +171,14 @@ class ModelConfigTest {
         {'intra_op_thread_count': {'string_value': '3'}, 'execution_mode': {'string_value': '1'},
          'enable_mem_arena': {'string_value': '0'}, 'enable_mem_pattern': {'string_value': '1'}}
         """);
+  }
+
+  @Test
+  void outputsThatOnnxRuntimeMayFixAreLeftToTritonUnlessItWouldThenBatch() throws IOException {
+    expect("/cpu/output/0/dims", "['-1', '768']");
+    expect("/inferred/max_batch_size", "8");
+    assertThat(parsed.get("inferred").has("output")).isFalse();
+    expect("/guessed/output/0/dims", "['-1', '-1']");
   }
 
   @Test

@@ -37,6 +37,8 @@ class ServerAdviceTest {
             graphs -> assertThat(graphs).contains("no CUDA graph"),
             scalar -> assertThat(scalar).contains("Give 'y' the shape [1]"));
     assertThat(cpu().advice().warnings()).isEmpty();
+    assertThat(cpu().input("x", "t").output("y", "u").profile("1", "8").advice().warnings())
+        .anyMatch(warning -> warning.contains("copy them from its error"));
     assertThat(
             cpu().settings(Map.of("spinning", "off", "flush_denormals", "on")).advice().warnings())
         .satisfiesExactly(
