@@ -44,7 +44,7 @@ class EqualisationTest {
 
   @Test
   void aResidualStreamIsEvenedOutInItsWeightsAlone() throws Exception {
-    check(shop.save(stream().whole(17)), 0);
+    check(shop.save(stream().whole(17)));
   }
 
   @Test
@@ -57,15 +57,33 @@ class EqualisationTest {
   }
 
   @Test
-  void anActivationThatDoesNotCommuteGetsAMul() throws Exception {
+  void aDepthwiseConvolutionUndoesTheFactors() throws Exception {
     Sketch sketch = new Sketch().input("x", FP32, 2, 16, 4, 4);
-    uneven(sketch, "a", LOUD, 0, 16, 16, 1, 1).op("loud = Conv x a").op("bent = HardSwish loud");
+    uneven(sketch, "a", LOUD, 0, 16, 16, 1, 1).op("loud = Conv x a").op("bent = Relu loud");
     uneven(sketch, "b", 1 / LOUD, 0, 16, 1, 3, 3)
-        .op("spread = Conv bent b", integer("group", 16))
-        .op("y = Identity spread")
+        .op("y = Conv bent b", integer("group", 16))
         .output("y", FP32, 2, 16, 2, 2);
 
-    check(shop.save(sketch.whole(17)), 1);
+    check(shop.save(sketch.whole(17)));
+  }
+
+  @Test
+  void geluGetsAMulUnlessItIsToStayFused() throws Exception {
+    Sketch sketch = uneven(new Sketch(), "up", LOUD, 1, 16, 16);
+    uneven(sketch, "down", 1 / LOUD, 0, 16, 16)
+        .op("loud = MatMul x up")
+        .op("bent = Gelu loud")
+        .op("y = MatMul bent down");
+    Path model = shop.save(sketch.model(20));
+
+    assertThat(operators(exactly(model))).containsExactly("MatMul", "Gelu", "Mul", "MatMul");
+    for (String route : List.of(FUSED, FUSED + EQUALISE)) {
+      Path fast = shop.rewrite(model, route + " -precision:fast_gelu=on", Target.TENSORRT);
+      assertThat(Graphs.load(fast).nodes())
+          .filteredOn(node -> node.is("Mul"))
+          .isNotEmpty()
+          .noneMatch(node -> node.input(1).rank() == 1);
+    }
   }
 
   @ParameterizedTest
@@ -142,6 +160,32 @@ class EqualisationTest {
   }
 
   @Test
+  void halfArithmeticBetweenConvolutionsIsQuantisedFromFp32() throws Exception {
+    Path model =
+        shop.save(
+            new Sketch()
+                .input("x", FP32, 2, 16, 4, 4)
+                .random("w", 16, 16, 1, 1)
+                .op("first = Conv x w")
+                .op("bent = HardSwish first")
+                .op("second = Conv bent w")
+                .op("rectified = Relu second")
+                .op("y = Conv rectified w")
+                .output("y", FP32, 2, 16, 4, 4)
+                .whole(17));
+
+    Path half =
+        shop.rewrite(model, route("int8", "fp16") + " -precision:placement=fused", Target.TENSORRT);
+
+    WRITTEN.add(half);
+    assertThat(Graphs.load(half).nodes())
+        .filteredOn(node -> node.is("QuantizeLinear") && !node.input(0).isConstant())
+        .extracting(node -> node.input(1).isFloat())
+        .containsExactly(false, true, false);
+    assertThat(shop.error(model, shop.widen(half, ElementType.FP16))).isLessThan(0.1);
+  }
+
+  @Test
   void biasAndSensitivityAreMeasuredOnTheEvenModel() throws Exception {
     Path model = shop.save(stream().whole(17));
     String route = FUSED + EQUALISE;
@@ -150,9 +194,9 @@ class EqualisationTest {
         .isLessThan(1.2 * int8Error(model, route));
   }
 
-  /** The model computes the same with so many more nodes, and loses far less to int8. */
-  private static void check(Path model, int added) throws Exception {
-    assertThat(operators(exactly(model))).hasSize(operators(model).size() + added);
+  /** The model computes the same with the same nodes, and loses far less to int8. */
+  private static void check(Path model) throws Exception {
+    assertThat(operators(exactly(model))).isEqualTo(operators(model));
     String route = FUSED + " -precision:depthwise=on";
     assertThat(int8Error(model, route + EQUALISE)).isLessThan(int8Error(model, route) / 3);
   }

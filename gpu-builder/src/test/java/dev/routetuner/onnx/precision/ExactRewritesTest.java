@@ -62,7 +62,7 @@ class ExactRewritesTest {
         .filteredOn(node -> node.is("Slice"))
         .extracting(node -> node.input(0).name())
         .containsExactly("mixed", "x", "offsets");
-    lowered(model, INT8 + " -precision:trim_rows=on");
+    lowered(model, INT8 + " -precision:simplify=on");
   }
 
   @Test
@@ -90,7 +90,7 @@ class ExactRewritesTest {
     assertThat(
             shop.write(
                     model,
-                    INT8 + " -precision:trim_rows=on -precision:except=" + position,
+                    INT8 + " -precision:simplify=on -precision:except=" + position,
                     Target.CPU)
                 .keptNodes())
         .extracting(kept -> kept.name())
@@ -112,8 +112,8 @@ class ExactRewritesTest {
       Node product = exactly(model, new PadWidth(weights, folder)).nodes().get(0);
       assertThat(product.input(1).constant().getDimsList()).containsExactly(16L, 576L);
     }
-    lowered(model, INT8 + " -precision:pad_width=on");
-    assertThat(PrecisionClasses.applicableKnobs(model)).containsExactly(PrecisionKnobs.PAD);
+    lowered(model, INT8 + " -precision:simplify=on");
+    assertThat(PrecisionClasses.applicableKnobs(model)).containsExactly(PrecisionKnobs.SIMPLIFY);
   }
 
   @ParameterizedTest
@@ -134,7 +134,7 @@ class ExactRewritesTest {
                 .output("y", ElementType.FP32, 2, 16, 9)
                 .whole(opset));
     String route =
-        INT8 + " -precision:placement=fused -precision:conv_2d=on -precision:bias_correction=on";
+        INT8 + " -precision:placement=fused -precision:simplify=on -precision:bias_correction=on";
 
     exactly(model, new ConvolveIn2d());
 
@@ -145,7 +145,7 @@ class ExactRewritesTest {
         .extracting(kept -> kept.errorShare())
         .containsExactly(1.0);
     assertThat(PrecisionClasses.applicableKnobs(model))
-        .containsExactly(PrecisionKnobs.PLACEMENT, PrecisionKnobs.CONV_2D);
+        .containsExactly(PrecisionKnobs.PLACEMENT, PrecisionKnobs.SIMPLIFY);
   }
 
   @Test
@@ -153,9 +153,9 @@ class ExactRewritesTest {
     Path model = Sample.ATTENTION.write(folder);
 
     assertThat(
-            shop.write(model, route("fp16", "fp16") + " -precision:trim_rows=on", Target.CPU)
+            shop.write(model, route("fp16", "fp16") + " -precision:simplify=on", Target.CPU)
                 .warnings())
-        .contains("-precision:trim_rows does not apply: the model has no node of that kind.");
+        .contains("-precision:simplify does not apply: the model has no node of that kind.");
     assertThat(PrecisionClasses.applicableKnobs(model)).contains(PrecisionKnobs.ATTENTION);
   }
 
@@ -179,22 +179,28 @@ class ExactRewritesTest {
 
     assertThat(exactly(model, new GatherFirst(node -> true)).nodes())
         .noneMatch(node -> node.is("LogSoftmax"));
-    lowered(model, INT8 + " -precision:trim_rows=on");
+    lowered(model, INT8 + " -precision:simplify=on");
     assertThat(new GatherFirst(node -> false).apply(Graphs.load(model))).isFalse();
   }
 
   @Test
   void geluTakesItsTanhForm() throws Exception {
+    float[] identity = new float[16 * 16];
+    for (int i = 0; i < identity.length; i += 17) {
+      identity[i] = 1;
+    }
     Path model =
         shop.save(
             new Sketch()
                 .scalar("root", 1.4142135f)
                 .scalar("one", 1)
                 .scalar("half", 0.5f)
-                .op("scaled = Div x root")
+                .floats("w", identity, 16, 16)
+                .op("up = MatMul x w")
+                .op("scaled = Div up root")
                 .op("erf = Erf scaled")
                 .op("gate = Add erf one")
-                .op("twice = Mul x gate")
+                .op("twice = Mul up gate")
                 .op("y = Mul twice half")
                 .model(13));
     Graph graph = Graphs.load(model);
@@ -208,7 +214,7 @@ class ExactRewritesTest {
     assertThat(graph.nodes()).noneMatch(node -> node.is("Erf"));
     assertThat(shop.output(shop.save(graph.toProto().toBuilder()), x))
         .containsExactly(shop.output(model, x), within(5e-4));
-    lowered(model, INT8 + " -precision:tanh_gelu=on");
+    lowered(model, INT8 + " -precision:fast_gelu=on");
   }
 
   @ParameterizedTest

@@ -110,7 +110,8 @@ final class Workshop implements AutoCloseable {
   /** The model in fp32, with its channels evened out. */
   Path equalise(Path model) throws Exception {
     Equalisation factors =
-        Equalisation.measure(model, inputs(model, random(model, 1, 2)), this::feed, newFolder());
+        Equalisation.measure(
+            model, false, inputs(model, random(model, 1, 2)), this::feed, newFolder());
     Graph graph = Graphs.load(model);
     try (WeightReader weights = new WeightReader(model)) {
       factors.pass(weights, folder).apply(graph);
@@ -145,7 +146,7 @@ final class Workshop implements AutoCloseable {
         model,
         computed,
         Equalisation.NONE,
-        new CalibrationModel.Readings(false, false, false),
+        new CalibrationModel.Readings(false, false, false, false),
         newFolder());
   }
 

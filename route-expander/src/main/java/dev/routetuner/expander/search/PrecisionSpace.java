@@ -90,7 +90,7 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
   }
 
   private Route rewrites() {
-    return Stream.of(PrecisionKnobs.TRIM, PrecisionKnobs.PAD, PrecisionKnobs.CONV_2D)
+    return Stream.of(PrecisionKnobs.SIMPLIFY)
         .map(knob -> applying(knob, "on"))
         .reduce(Route.EMPTY, Route::with);
   }

@@ -195,7 +195,7 @@ class StreamingSearchTest {
             "none",
             "depthwise",
             "none",
-            "trim_rows",
+            "simplify",
             "none");
     job.ms =
         route ->
@@ -378,7 +378,7 @@ class StreamingSearchTest {
               "64-99",
               "placement",
               "none",
-              "trim_rows",
+              "simplify",
               "none");
       job.noise = 0.05 * draw(seed, "noise");
       job.coldSeconds = 15 + 45 * draw(seed, "cold");

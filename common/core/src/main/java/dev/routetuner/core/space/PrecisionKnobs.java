@@ -54,26 +54,18 @@ public final class PrecisionKnobs {
           List.of(),
           "0",
           "How many of the products that are most sensitive to 8 bits take the precision of -precision:pointwise instead.");
-  public static final Knob TRIM =
+  public static final Knob SIMPLIFY =
       offOrOn(
-          "trim_rows",
-          "Whether a lowered model computes only what it goes on with, such as a class token or the entries that it gathers from a LogSoftmax.");
-  public static final Knob PAD =
-      offOrOn(
-          "pad_width",
-          "Whether a lowered model pads wide weights, such as a vocabulary's, to a multiple of 64 columns.");
-  public static final Knob CONV_2D =
-      offOrOn(
-          "conv_2d",
-          "Whether a lowered model writes one-dimensional convolutions in two dimensions, which lets TensorRT 10 take them in int8.");
+          "simplify",
+          "Whether a lowered model is rewritten to give the same with less work, such as by computing only the class token that it goes on with.");
 
   public static final Knob SEQUENCE_FIRST =
       offOrOn(
           "sequence_first",
           "Whether a lowered transformer has its positions before its batch, which saves the transposes around each attention.");
-  public static final Knob TANH_GELU =
+  public static final Knob FAST_GELU =
       offOrOn(
-          "tanh_gelu",
+          "fast_gelu",
           "Whether a lowered model computes GELU with tanh, which is faster than erf and differs by less than 0.0005.");
 
   private PrecisionKnobs() {}
@@ -90,18 +82,16 @@ public final class PrecisionKnobs {
             BIAS,
             EQUALISE,
             KEEP_WORST,
-            TRIM,
-            PAD,
-            CONV_2D,
+            SIMPLIFY,
             SEQUENCE_FIRST,
-            TANH_GELU));
+            FAST_GELU));
   }
 
   /** ONNX Runtime's CPU has no bf16 arithmetic. */
   public static List<Knob> onnxRuntime() {
     return knobs(
         List.of(Precision.KEEP, Precision.FP16, Precision.INT8),
-        List.of(CALIBRATION, FALLBACK, BIAS, KEEP_WORST, TRIM));
+        List.of(CALIBRATION, FALLBACK, BIAS, KEEP_WORST, SIMPLIFY));
   }
 
   public static boolean isPrecision(String knob) {

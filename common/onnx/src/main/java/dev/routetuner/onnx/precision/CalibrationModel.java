@@ -49,8 +49,10 @@ public final class CalibrationModel {
    *     and attention
    * @param histograms how often each magnitude occurs
    * @param equalised all of it after the channels have been evened out
+   * @param fusedGelu without evening out those that come from GELU
    */
-  public record Readings(boolean everyPlacement, boolean histograms, boolean equalised) {}
+  public record Readings(
+      boolean everyPlacement, boolean histograms, boolean equalised, boolean fusedGelu) {}
 
   /** The extremes or the histogram of the tensor with this key. */
   private record Subject(String key, boolean histogram) {}
@@ -79,7 +81,8 @@ public final class CalibrationModel {
             : ComputedWeights.read(runner.run(weights, List.of(List.of())).get(0));
     Equalisation equalisation =
         wanted.equalised()
-            ? Equalisation.measure(onnx, samples, runner, folder.resolve("channels"))
+            ? Equalisation.measure(
+                onnx, wanted.fusedGelu(), samples, runner, folder.resolve("channels"))
             : Equalisation.NONE;
     CalibrationModel model = write(onnx, computed, equalisation, wanted, folder);
     return model.read(model.file == null ? List.of() : runner.run(model.file, samples));
@@ -98,7 +101,8 @@ public final class CalibrationModel {
           new CalibrationModel(
               computed,
               equalisation,
-              new Readings(wanted.everyPlacement(), counts, wanted.equalised()));
+              new Readings(
+                  wanted.everyPlacement(), counts, wanted.equalised(), wanted.fusedGelu()));
       List<Reading> readings = model.measure(new GraphEditor(graph.main()));
       if (!readings.isEmpty()) {
         graph.main().clearOutputs();

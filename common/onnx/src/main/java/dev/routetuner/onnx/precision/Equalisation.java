@@ -17,6 +17,7 @@ import dev.routetuner.onnx.ir.Value;
 import dev.routetuner.onnx.precision.ChannelFactors.Sizes;
 import dev.routetuner.onnx.rewrite.Graphs;
 import dev.routetuner.onnx.rewrite.Pass;
+import dev.routetuner.onnx.rewrite.TanhGelu;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -33,7 +34,7 @@ import java.util.function.LongToIntFunction;
 /**
  * Evens out the channels of each product's input, so that one scale suits them all, and leaves what
  * the model computes as it was. The factors go into the constants of the layers before where they
- * can, and otherwise into a Mul.
+ * can, and otherwise, for a matrix product, into a Mul.
  */
 final class Equalisation {
   static final Equalisation NONE = new Equalisation(Map.of());
@@ -59,13 +60,20 @@ final class Equalisation {
     this.factors = factors;
   }
 
-  /** Runs the samples, and chooses the factors. */
+  /** Runs the samples, and chooses the factors; with {@code fusedGelu}, none for GELU's results. */
   static <E extends Exception> Equalisation measure(
-      Path onnx, List<List<TensorFile>> samples, ModelRunner<E> runner, Path folder)
+      Path onnx,
+      boolean fusedGelu,
+      List<List<TensorFile>> samples,
+      ModelRunner<E> runner,
+      Path folder)
       throws E, IOException, InterruptedException {
     try (WeightReader weights = new WeightReader(onnx)) {
       Graph graph = Graphs.load(onnx);
-      List<Group> groups = groups(graph);
+      List<Group> groups =
+          groups(graph).stream()
+              .filter(group -> !(fusedGelu && TanhGelu.gives(group.first().activation())))
+              .toList();
       if (groups.isEmpty()) {
         return NONE;
       }
@@ -145,8 +153,9 @@ final class Equalisation {
                           all.stream().filter(other -> readsAlike(product, other)).toList(),
                           List.of()));
       group.readers().forEach(reader -> taken.add(reader.node()));
-      // No kernel comes before the model's input, so a Mul there would need its own.
-      if (!product.activation().isGiven()) {
+      // Before the model's input or a convolution, a Mul would need a kernel of its own.
+      if (!group.holders().isEmpty()
+          || !(product.isConvolution() || product.activation().isGiven())) {
         groups.add(group);
       }
     }
@@ -213,12 +222,9 @@ final class Equalisation {
 
     private static Value multiply(QuantizableOp reader, float[] factors) {
       Value uneven = reader.activation();
-      TensorProto.Builder vector = Protos.floats(factors).toBuilder();
-      for (int axis = 2; reader.isConvolution() && axis < reader.weights().getDimsCount(); axis++) {
-        vector.addDims(1);
-      }
+
       GraphEditor editor = GraphEditor.before(reader.node());
-      Value constant = editor.constant(uneven.name() + "_factors", vector.build());
+      Value constant = editor.constant(uneven.name() + "_factors", Protos.floats(factors));
       Value even = editor.add("Mul", uneven.name() + "_even", List.of(uneven, constant));
       even.setType(FLOAT_VALUE);
       even.setRank(uneven.rank());

@@ -1,9 +1,14 @@
 package dev.routetuner.onnx.precision;
 
+import static ai.onnx.proto.OnnxMl.TensorProto.DataType.FLOAT_VALUE;
+
 import dev.routetuner.core.space.Precision;
+import dev.routetuner.core.space.PrecisionClass;
+import dev.routetuner.onnx.analysis.Operator;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.ir.Value;
+import dev.routetuner.onnx.rewrite.TanhGelu;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -37,6 +42,7 @@ final class Placement {
 
   private final Map<Activation, Set<Activation>> sharedScales = new HashMap<>();
   private final Set<Value> unsmoothed = new HashSet<>();
+  private final Set<Value> widened = new HashSet<>();
 
   /** {@code free} says which nodes may change their precision. */
   Placement(
@@ -112,6 +118,14 @@ final class Placement {
     return !activation.isFp8() && !choice.equalises() && !unsmoothed.contains(activation.value());
   }
 
+  /**
+   * Whether QuantizeLinear takes a 16-bit activation through fp32. TensorRT 10.6 fails an assertion
+   * if it has to fuse fp16 scales with the arithmetic between two convolutions.
+   */
+  boolean quantisesFromFp32(Activation activation) {
+    return activation.type() != FLOAT_VALUE && widened.contains(activation.value());
+  }
+
   /** Quantises a product, with scales of the type {@code around} if it can, or says why not. */
   Optional<String> quantise(Node node, int around) {
     Attention attention = attentions.get(node);
@@ -143,6 +157,12 @@ final class Placement {
     }
     products.put(node, product);
     chooseScaleType(node, around, needed);
+    if (choice.fusesGelu() && TanhGelu.gives(product.activation())) {
+      unsmoothed.add(product.activation());
+    }
+    if (choice.fused() && product.isConvolution() && comesFromArithmetic(product.activation())) {
+      widened.add(product.activation());
+    }
     return Optional.empty();
   }
 
@@ -172,6 +192,17 @@ final class Placement {
     // The fused kernel gives int8, which needs a QuantizeLinear with no arithmetic before it.
     unsmoothed.addAll(attention.results());
     return Optional.empty();
+  }
+
+  private static boolean comesFromArithmetic(Value value) {
+    Node node = value.producer().orElse(null);
+    if (node == null || node.is("Relu", "Clip") || node.type().endsWith("Pool")) {
+      return false;
+    }
+    return Operator.moves(node)
+        ? Operator.data(node).stream().anyMatch(Placement::comesFromArithmetic)
+        : Operator.usualClass(node).equals(Optional.of(PrecisionClass.POINTWISE))
+            && (!node.is("Add") || node.inputs().stream().anyMatch(Value::isFixed));
   }
 
   private void chooseScaleType(Node node, int around, int opsetInFp32) {

@@ -40,7 +40,8 @@ public final class PrecisionChoice {
 
   /** What calibration must measure. One run serves every placement that the target has. */
   public CalibrationModel.Readings readings(Target target) {
-    return new CalibrationModel.Readings(target != Target.CPU, clips(), equalises());
+    return new CalibrationModel.Readings(
+        target != Target.CPU, clips(), equalises(), equalises() && fusesGelu());
   }
 
   public boolean correctsBias() {
@@ -68,7 +69,8 @@ public final class PrecisionChoice {
             PrecisionKnobs.ATTENTION,
             PrecisionKnobs.CALIBRATION,
             PrecisionKnobs.EQUALISE,
-            PrecisionKnobs.CONV_2D)
+            PrecisionKnobs.FAST_GELU,
+            PrecisionKnobs.SIMPLIFY)
         .filter(this::isSet)
         .forEach(option -> rounding.put(option.name(), knobs.get(option.name())));
     return rounding;
@@ -98,6 +100,17 @@ public final class PrecisionChoice {
 
   boolean equalises() {
     return isSet(PrecisionKnobs.EQUALISE) && byClass.containsValue(Precision.INT8);
+  }
+
+  /** Whether GELU must stay in the kernel of the product before it, which a Mul would prevent. */
+  boolean fusesGelu() {
+    return isSet(PrecisionKnobs.FAST_GELU);
+  }
+
+  boolean convolvesIn2d(Target target) {
+    return isSet(PrecisionKnobs.SIMPLIFY)
+        && target != Target.CPU
+        && of(PrecisionClass.CONV) == Precision.INT8;
   }
 
   boolean fused() {

@@ -5,12 +5,8 @@ import dev.routetuner.core.space.PrecisionClass;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.onnx.io.ModelSignature;
 import dev.routetuner.onnx.ir.Graph;
-import dev.routetuner.onnx.rewrite.ConvolveIn2d;
-import dev.routetuner.onnx.rewrite.GatherFirst;
 import dev.routetuner.onnx.rewrite.Graphs;
-import dev.routetuner.onnx.rewrite.PadWidth;
 import dev.routetuner.onnx.rewrite.TanhGelu;
-import dev.routetuner.onnx.rewrite.TrimRows;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -68,11 +64,9 @@ public final class PrecisionClasses {
         PrecisionKnobs.ATTENTION,
         graph.nodes().stream().anyMatch(node -> Attention.endingAt(node).isPresent()));
     add.accept(PrecisionKnobs.EQUALISE, Equalisation.suits(graph));
-    add.accept(PrecisionKnobs.PAD, graph.nodes().stream().anyMatch(PadWidth::suits));
-    add.accept(PrecisionKnobs.TRIM, new TrimRows().and(new GatherFirst(node -> true)).apply(graph));
-    add.accept(PrecisionKnobs.TANH_GELU, new TanhGelu(node -> true).apply(graph));
+    add.accept(PrecisionKnobs.SIMPLIFY, Simplification.suits(graph));
+    add.accept(PrecisionKnobs.FAST_GELU, new TanhGelu(node -> true).apply(graph));
     add.accept(PrecisionKnobs.SEQUENCE_FIRST, new SequenceFirst().apply(graph));
-    add.accept(PrecisionKnobs.CONV_2D, new ConvolveIn2d().apply(graph));
     return List.copyOf(knobs);
   }
 }

@@ -7,16 +7,12 @@ import dev.routetuner.onnx.io.ModelWriter;
 import dev.routetuner.onnx.io.WeightReader;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.Node;
-import dev.routetuner.onnx.rewrite.ConvolveIn2d;
 import dev.routetuner.onnx.rewrite.FoldBatchNorm;
 import dev.routetuner.onnx.rewrite.FuseLayerNorm;
-import dev.routetuner.onnx.rewrite.GatherFirst;
 import dev.routetuner.onnx.rewrite.Graphs;
-import dev.routetuner.onnx.rewrite.PadWidth;
 import dev.routetuner.onnx.rewrite.Pass;
 import dev.routetuner.onnx.rewrite.RaiseOpset;
 import dev.routetuner.onnx.rewrite.TanhGelu;
-import dev.routetuner.onnx.rewrite.TrimRows;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -64,11 +60,10 @@ public final class PrecisionRewrite {
           };
       optional.accept(PrecisionKnobs.EQUALISE, calibration.equalisation().pass(weights, folder));
       Predicate<Node> free = node -> kept.precision(node).isEmpty();
-      optional.accept(PrecisionKnobs.TRIM, new TrimRows().and(new GatherFirst(free)));
-      optional.accept(PrecisionKnobs.TANH_GELU, new TanhGelu(free));
+      optional.accept(
+          PrecisionKnobs.SIMPLIFY, Simplification.of(choice, target, free, weights, folder));
+      optional.accept(PrecisionKnobs.FAST_GELU, new TanhGelu(free));
       optional.accept(PrecisionKnobs.SEQUENCE_FIRST, new SequenceFirst());
-      optional.accept(PrecisionKnobs.PAD, new PadWidth(weights, folder));
-      optional.accept(PrecisionKnobs.CONV_2D, new ConvolveIn2d());
 
       Plan plan = new Plan(graph, choice, kept, target, calibration, weights);
       idle.forEach(plan::addIdle);

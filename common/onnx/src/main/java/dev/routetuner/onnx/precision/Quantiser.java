@@ -1,5 +1,7 @@
 package dev.routetuner.onnx.precision;
 
+import static ai.onnx.proto.OnnxMl.TensorProto.DataType.FLOAT_VALUE;
+
 import ai.onnx.proto.OnnxMl.TensorProto;
 import dev.routetuner.onnx.ir.GraphEditor;
 import dev.routetuner.onnx.ir.Protos;
@@ -64,7 +66,16 @@ abstract class Quantiser {
                 editor.add(
                     "QuantizeLinear",
                     name + "_" + activation.precision().label(),
-                    List.of(smooth, scale, zero)));
+                    placement.quantisesFromFp32(activation)
+                        ? List.of(
+                            editor.add(
+                                "Cast",
+                                name + "_wide",
+                                List.of(smooth),
+                                Protos.integer("to", FLOAT_VALUE)),
+                            scalar(name + "_wide_scale", encoding.scale, FLOAT_VALUE, editor),
+                            zero)
+                        : List.of(smooth, scale, zero)));
     return new Quantised(values, scale, zero);
   }
 

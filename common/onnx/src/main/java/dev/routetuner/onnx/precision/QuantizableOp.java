@@ -129,7 +129,7 @@ record QuantizableOp(
         && weights.getDimsCount() == 3) {
       return Optional.of(
           "TensorRT 10 cannot parse a one-dimensional convolution in int8, unless "
-              + PrecisionKnobs.CONV_2D.name()
+              + PrecisionKnobs.SIMPLIFY.name()
               + " rewrites it");
     }
     return isConvolution() || (inAxis() >= 0 && weights.getDimsCount() == 2)

@@ -6,7 +6,6 @@ import static ai.onnx.proto.OnnxMl.TensorProto.DataType.FLOAT_VALUE;
 import ai.onnx.proto.OnnxMl.AttributeProto;
 import ai.onnx.proto.OnnxMl.TensorProto;
 import ai.onnx.proto.OnnxMl.TypeProto;
-import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.files.tensor.TensorFile;
 import dev.routetuner.onnx.io.ModelWriter;
 import dev.routetuner.onnx.io.WeightReader;
@@ -51,7 +50,7 @@ final class Simulation {
     PrecisionChoice products = choice.productsAlone();
     KeptNodes none = new KeptNodes(graph, products, calibration);
     calibration.equalisation().pass(weights, folder).apply(graph);
-    if (products.isSet(PrecisionKnobs.CONV_2D)) {
+    if (products.convolvesIn2d(target)) {
       new ConvolveIn2d().apply(graph);
     }
     placement = new Plan(graph, products, none, target, calibration, weights).placement();

@@ -12,11 +12,11 @@ import java.util.List;
 import java.util.function.Predicate;
 
 /**
- * Writes GELU in its tanh form, for which GPUs have an instruction, as they have none for erf. The
- * two differ by less than 0.0005, which is what fp16 rounds away at 1.
+ * Writes the GELU after a matrix product in its tanh form, which joins the product's kernel at
+ * little cost, as erf does not. The two differ by less than 0.0005, which fp16 rounds away at 1.
  */
 public final class TanhGelu implements Pass {
-  private static final Pattern INPUT = any().where(Value::isFloat);
+  private static final Pattern INPUT = any().where(TanhGelu::comesFromProduct);
   private static final Pattern HALF = number(0.5);
   private static final Pattern GATE =
       node(
@@ -32,11 +32,19 @@ public final class TanhGelu implements Pass {
           .or(node("Mul", INPUT, node("Mul", GATE, HALF)))
           .or(node("Gelu", INPUT).where(TanhGelu::isExact));
 
+  private static final Pattern REWRITTEN =
+      node("Mul", node("Mul", INPUT, HALF), node("Add", node("Tanh"), number(1)));
+
   private final Predicate<Node> wanted;
 
   /** Rewrites each GELU of whose nodes {@code wanted} accepts all. */
   public TanhGelu(Predicate<Node> wanted) {
     this.wanted = wanted;
+  }
+
+  /** Whether a value is the result of such a GELU, before or after this pass. */
+  public static boolean gives(Value value) {
+    return GELU.or(REWRITTEN).match(value).isPresent();
   }
 
   @Override
@@ -67,6 +75,15 @@ public final class TanhGelu implements Pass {
   private static Value with(String type, Value value, double number, GraphEditor editor) {
     return editor.addLike(
         value, type, List.of(value, editor.constant("number", Protos.scalar((float) number))));
+  }
+
+  private static boolean comesFromProduct(Value value) {
+    Node node = value.producer().filter(found -> value.isFloat()).orElse(null);
+    if (node != null && node.is("Add") && node.inputs().stream().anyMatch(Value::isFixed)) {
+      return comesFromProduct(node.input(node.input(0).isFixed() ? 1 : 0));
+    }
+    return node != null
+        && (node.is("MatMul", "Gemm") || (node.is("Reshape") && comesFromProduct(node.input(0))));
   }
 
   private static boolean isExact(Value gelu) {

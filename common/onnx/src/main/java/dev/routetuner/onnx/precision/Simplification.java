@@ -1,0 +1,42 @@
+package dev.routetuner.onnx.precision;
+
+import dev.routetuner.onnx.io.WeightReader;
+import dev.routetuner.onnx.ir.Graph;
+import dev.routetuner.onnx.ir.Node;
+import dev.routetuner.onnx.rewrite.ConvolveIn2d;
+import dev.routetuner.onnx.rewrite.GatherFirst;
+import dev.routetuner.onnx.rewrite.PadWidth;
+import dev.routetuner.onnx.rewrite.Pass;
+import dev.routetuner.onnx.rewrite.SimplifyMasks;
+import dev.routetuner.onnx.rewrite.TrimRows;
+import java.nio.file.Path;
+import java.util.function.Predicate;
+
+/** The exact rewrites that {@code -precision:simplify} turns on. */
+final class Simplification {
+  private Simplification() {}
+
+  /** {@code free} says which nodes may be replaced, and {@code folder} takes new weights. */
+  static Pass of(
+      PrecisionChoice choice,
+      Target target,
+      Predicate<Node> free,
+      WeightReader weights,
+      Path folder) {
+    Pass all = withoutWeights(free);
+    if (target != Target.CPU) {
+      all = all.and(new PadWidth(weights, folder));
+    }
+    return choice.convolvesIn2d(target) ? all.and(new ConvolveIn2d()) : all;
+  }
+
+  /** Whether any of them applies to a graph, which this may change. No weights are read. */
+  static boolean suits(Graph graph) {
+    return graph.nodes().stream().anyMatch(PadWidth::suits)
+        || withoutWeights(node -> true).and(new ConvolveIn2d()).apply(graph);
+  }
+
+  private static Pass withoutWeights(Predicate<Node> free) {
+    return new SimplifyMasks().and(new TrimRows()).and(new GatherFirst(free));
+  }
+}
