@@ -30,10 +30,12 @@ final class AccuracyRepair {
 
   private final PrecisionSpace space;
   private final Steps steps;
+  private final double toBeat;
 
   /** Only a route whose cost is below {@code toBeat} runs a data set's search part. */
   AccuracyRepair(Agenda agenda, PrecisionSpace space, double toBeat) {
     this.space = space;
+    this.toBeat = toBeat;
     steps =
         new Steps(
             agenda,
@@ -61,8 +63,8 @@ final class AccuracyRepair {
   }
 
   /**
-   * Two corrections of int8 cost no speed and seldom suffice, so each gets one build: the bias at
-   * once, and another calibration if nothing else passes.
+   * Two corrections of int8 cost no speed. The bias is corrected throughout, and another
+   * calibration gets one build if nothing else passes.
    */
   private void keepWorst(Route form, int nodes) {
     boolean int8 = form.lossiest() == Precision.INT8;
@@ -73,22 +75,24 @@ final class AccuracyRepair {
             .distinct()
             .toList();
     steps.run(
-        Stream.concat(first.stream().map(kept -> keeping(form, kept)), Stream.of(unbiased))
+        Stream.concat(first.stream().map(kept -> keeping(unbiased, kept)), Stream.of(unbiased))
             .toList());
     if (steps.get(unbiased).valid()) {
       return;
     }
     Optional<Integer> passing =
-        first.stream().filter(kept -> steps.get(keeping(form, kept)).valid()).findFirst();
+        first.stream().filter(kept -> steps.get(keeping(unbiased, kept)).valid()).findFirst();
     int enough = passing.orElse(Math.max(nodes / 2, Collections.max(first) + 1));
     int tooFew = first.stream().filter(kept -> kept < enough).reduce(0, Math::max);
+    Trial tooLossy = steps.get(keeping(unbiased, tooFew));
+    boolean tooSlow = tooLossy.hasTime() && tooLossy.cost() > toBeat;
     Stream<Route> between =
-        IntStream.rangeClosed(1, SECOND_ROUND)
+        IntStream.rangeClosed(1, tooSlow ? 0 : SECOND_ROUND)
             .map(i -> tooFew + (int) Math.round(i * (enough - tooFew) / (SECOND_ROUND + 1.0)))
             .filter(kept -> kept > tooFew && kept < enough)
-            .mapToObj(kept -> keeping(form, kept));
+            .mapToObj(kept -> keeping(unbiased, kept));
     Route recalibrated =
-        int8 && passing.isEmpty() ? form.with(PrecisionKnobs.CALIBRATION.name(), "mse") : form;
+        int8 && passing.isEmpty() ? unbiased.with(PrecisionKnobs.CALIBRATION.name(), "mse") : form;
     steps.run(Stream.concat(between, Stream.of(recalibrated)).toList());
   }
 

@@ -157,6 +157,10 @@ final class PrecisionRace {
     if (first.state() == Trial.State.FAILED) {
       forms.add(quickly(space.int8In(Route.EMPTY)));
     }
+    // A rewrite that 16 bits are better without may harm 8 bits too.
+    if (half.done()) {
+      forms.add(space.rewrittenLike(usual, requireNonNullElse(half.best(), Route.EMPTY)));
+    }
     forms.sort(Comparator.comparingInt(Route::size));
     Line line = fastestPassing(forms, toBeat(half));
     if (line.done()) {

@@ -37,15 +37,20 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
         form(BF16, PrecisionClass.values()));
   }
 
-  /** {@link #allFp16} with each exact rewrite that applies to the model, and with all of them. */
+  /** {@link #allFp16} with the rewrites that apply to the model: all but one, and then all. */
   List<Route> rewrittenFp16() {
+    Route all = rewrites();
     return Stream.concat(
-            rewrites().settings().stream()
-                .map(change -> allFp16().with(change.knob(), change.value())),
-            Stream.of(allFp16().with(rewrites())))
-        .distinct()
-        .filter(form -> !form.equals(allFp16()))
+            all.settings().stream().map(change -> all.only(knob -> !knob.equals(change.knob()))),
+            Stream.of(all))
+        .filter(some -> !some.isEmpty())
+        .map(allFp16()::with)
         .toList();
+  }
+
+  /** {@code form} with just the rewrites that {@code other} has. */
+  Route rewrittenLike(Route form, Route other) {
+    return form.without(rewrites()).with(other.only(rewrites().values()::containsKey));
   }
 
   /**
@@ -53,10 +58,9 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
    * products.
    */
   Route int8In(Route rest) {
-    Route int8 = form(INT8, MATMUL, CONV);
-    return int8.isEmpty()
-        ? int8
-        : rest.with(int8).with(applying(PrecisionKnobs.PLACEMENT, "fused")).with(rewrites());
+    return form(INT8, MATMUL, CONV).isEmpty()
+        ? Route.EMPTY
+        : int8In(rest, MATMUL, CONV).with(applying(PrecisionKnobs.PLACEMENT, "fused"));
   }
 
   /** The other 8-bit forms, of which only timing can tell whether they are faster on this model. */
@@ -64,16 +68,16 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
     Route usual = int8In(rest);
     Route placement = applying(PrecisionKnobs.PLACEMENT, "fused");
     List<Route> variants = new ArrayList<>();
-    // Convolutions gain nothing from fp8.
+    // The rarer class is tried without 8 bits. Convolutions gain nothing from fp8.
     if (facts.nodesOf(MATMUL).cardinality() > facts.nodesOf(CONV).cardinality()) {
       variants.add(rest.with(form(FP8, MATMUL)).with(rewrites()));
+      variants.add(int8In(rest, MATMUL));
+    } else {
+      variants.add(int8In(rest, CONV).with(placement));
     }
     variants.add(usual.with(applying(PrecisionKnobs.DEPTHWISE, "on")));
     variants.add(usual.with(applying(PrecisionKnobs.ATTENTION, "on")));
     variants.add(usual.without(placement));
-    variants.add(usual.without(rewrites()));
-    variants.add(rest.with(form(INT8, CONV)).with(placement).with(rewrites()));
-    variants.add(rest.with(form(INT8, MATMUL)).with(rewrites()));
     return variants.stream()
         .distinct()
         .filter(form -> form.lossiest().isQuantised() && !form.equals(usual))
@@ -89,8 +93,15 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
     return nodes;
   }
 
+  private Route int8In(Route rest, PrecisionClass... classes) {
+    return rest.with(form(INT8, classes))
+        .with(applying(PrecisionKnobs.EQUALISE, "on"))
+        .with(rewrites());
+  }
+
   private Route rewrites() {
-    return Stream.of(PrecisionKnobs.SIMPLIFY)
+    return Stream.of(
+            PrecisionKnobs.SIMPLIFY, PrecisionKnobs.FAST_GELU, PrecisionKnobs.SEQUENCE_FIRST)
         .map(knob -> applying(knob, "on"))
         .reduce(Route.EMPTY, Route::with);
   }

@@ -9,6 +9,7 @@ import dev.routetuner.core.space.Precision;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.space.Route;
 import dev.routetuner.testing.TestJobs;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -160,8 +161,9 @@ class StreamingSearchTest {
   }
 
   @Test
-  void aCorrectionThatIsEnoughKeepsNoNode() {
+  void aCorrectionThatIsEnoughKeepsNoNodeThatCostsTime() {
     TimedJob job = transformer(0, 8);
+    job.ms = route -> transformerMs(route) * (kept(route) > 0 ? 1.04 : 1);
     job.fails = (route, part) -> has(route, INT8) && !has(route, "-precision:bias_correction=on");
     JobResult result = job.run();
     assertThat(result.winner().changes()).contains(INT8, "bias_correction=on");
@@ -180,6 +182,31 @@ class StreamingSearchTest {
     job.fails = (route, part) -> part == Part.HELD_OUT && route.lossiest().isQuantised();
     assertThat(job.run().winner().changes())
         .isEqualTo("-precision:matmul=fp16 -precision:pointwise=fp16");
+  }
+
+  @Test
+  void aRewriteThatSlowsTheModelIsLeftOutOfEightBitsToo() {
+    TimedJob job = transformer(0, 8);
+    job.nodes = new HashMap<>(job.nodes);
+    Stream.of("simplify", "fast_gelu", "sequence_first", "equalise")
+        .forEach(option -> job.nodes.put(option, "none"));
+    job.ms =
+        route ->
+            transformerMs(route)
+                * (has(route, "-precision:simplify=on") ? 0.8 : 1)
+                * (has(route, "-precision:fast_gelu=on") ? 0.9 : 1)
+                * (has(route, "-precision:sequence_first=on") ? 1.1 : 1);
+    assertThat(job.run().winner().changes())
+        .contains(INT8, "simplify=on", "fast_gelu=on", "equalise=on")
+        .doesNotContain("sequence_first");
+  }
+
+  @Test
+  void aRepairEndsOnceKeepingMoreCannotPay() {
+    TimedJob job = transformer(0, 8);
+    job.ms = route -> kept(route) > 1 ? 1.2 : transformerMs(route);
+    job.fails = (route, part) -> route.lossiest().isQuantised();
+    assertThat(routes(job.run()).filter(route -> kept(route) > 0)).hasSize(4);
   }
 
   @Test
