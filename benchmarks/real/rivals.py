@@ -4,12 +4,13 @@
 import os
 import tempfile
 import time
+from copy import deepcopy
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import scores
-from catalog import CALIBRATION, PERPLEXITY, SEARCH, Array, Arrays, Files, Metric, Record, save
+from catalog import CALIBRATION, PERPLEXITY, SEARCH, Array, Arrays, Files, Metric, Record, Workload, save
 
 FP16 = "fp16"
 MODELOPT = {"modelopt-int8": "int8", "modelopt-fp8": "fp8"}
@@ -53,17 +54,22 @@ def plain_fp16(files: Files) -> Record:
     return {"onnxruntime": version("onnxruntime")}
 
 
-def options_to_try(mode: str, transformer: bool) -> list[Record]:
+def options_to_try(mode: str, workload: Workload) -> list[Record]:
     """What quantises most comes first."""
     # ModelOpt's default quantises a transformer's residual stream too, where BERT and ViT lose the most.
     products: Record = {"op_types_to_quantize": ["MatMul", "Gemm"]}
     # Without simplify, it takes weights in Constant nodes, as PP-OCR's are, for activations.
-    scopes = [products, products | {"disable_mha_qdq": True}] if transformer else [{"simplify": True}]
+    scopes = [products, products | {"disable_mha_qdq": True}] if workload.transformer else [{"simplify": True}]
     options = [{"quantize_mode": mode, "calibration_method": "max"} | scope for scope in scopes]
     if mode == "fp8":
         # It derives fp8 scales from int8 ones, and says that this works only for max.
-        return [options[0] | {"mha_accumulation_dtype": "fp32"}, *options[1:]]
-    return [*options, options[-1] | {"calibration_method": "entropy"}]
+        options[0] |= {"mha_accumulation_dtype": "fp32"}
+    else:
+        options.append(options[-1] | {"calibration_method": "entropy"})
+    if workload.metric == PERPLEXITY:
+        # An attempt takes minutes, so only the most careful is made. ModelOpt's PyTorch recipes skip the head too.
+        return [options[-1] | {"nodes_to_exclude": [".*lm_head.*"]}]
+    return options
 
 
 def best(metric: Metric, tried: list[Record]) -> Record | None:
@@ -110,7 +116,7 @@ def best_of_modelopt(files: Files, name: str) -> Record:
     }
     fp32, fp32_score = scores.baseline(files, samples)
     tried: list[Record] = []
-    for options in options_to_try(MODELOPT[name], workload.transformer):
+    for options in options_to_try(MODELOPT[name], workload):
         start = time.process_time()
         attempt: Record = {"options": options}
         with tempfile.TemporaryDirectory(dir=files.rivals) as folder:
@@ -127,7 +133,8 @@ def best_of_modelopt(files: Files, name: str) -> Record:
                     # TensorRT's parser takes the logarithm of a softmax, which underflows in fp16.
                     op_types_to_exclude_fp16=["LogSoftmax"],
                     output_path=str(result),
-                    **options,
+                    # ModelOpt appends to the lists that it is given.
+                    **deepcopy(options),
                 )
                 outputs = infer_in_fp32(files, result, samples)
                 attempt |= scores.judge(files, samples, outputs, fp32, fp32_score)
