@@ -12,6 +12,7 @@ import argparse
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import throughput
@@ -37,7 +38,7 @@ def parse() -> argparse.Namespace:
     run.add_argument("--bert", type=absolute, help="of any batch and length, as export_bert.py writes it")
     run.add_argument("--resnet", type=absolute, help="has one input, of any batch")
     run.add_argument("--route", default=FP16, help="of every engine, as --route=-builder:opt_level=1; default: fp16")
-    run.add_argument("--rivalBuilds", type=int, choices=range(1, 5), default=4, help="how many are built at once")
+    run.add_argument("--timeLimit", type=float, default=3600, help="the seconds after which whatever runs is killed")
     run.add_argument("--scratch", type=absolute, default=ROOT / "target/serving", help="keeps engines and logs")
     run.add_argument("--package", type=absolute, default=ROOT / "ops/target/routetuner")
     run.add_argument("--loadProgram", type=absolute, help="default: load.cpp, compiled now")
@@ -73,6 +74,7 @@ def compile_load(folder: Path) -> Path:
 
 def measure(options: argparse.Namespace) -> bool:
     """Says whether every experiment succeeded."""
+    deadline = time.monotonic() + options.timeLimit
     for folder in (options.scratch, options.results):
         folder.mkdir(parents=True, exist_ok=True)
     load_program = options.loadProgram or compile_load(options.scratch)
@@ -87,14 +89,14 @@ def measure(options: argparse.Namespace) -> bool:
             load_program,
             options.scratch,
             options.results,
-            options.rivalBuilds,
+            deadline,
         )
         try:
             if name == TRAFFIC:
                 traffic.run(bench)
             else:
                 throughput.run(bench, SAMPLES[name])
-        except (RuntimeError, subprocess.CalledProcessError) as error:
+        except (RuntimeError, subprocess.SubprocessError) as error:
             print(f"{name} failed: {error}", file=sys.stderr)
             succeeded = False
     return succeeded

@@ -11,6 +11,9 @@ from typing import Any
 
 Record = dict[str, Any]
 Shape = tuple[int, ...]
+Engines = dict[str, Path]
+
+TUNED = "tuned"
 
 
 def spell(shape: Iterable[int]) -> str:
@@ -33,7 +36,10 @@ def result_file(results: Path, experiment: str, step: str) -> Path:
 
 @dataclass(frozen=True)
 class Bench:
-    """One experiment on one model. Every engine has the same route, flags and timing cache."""
+    """One experiment on one model. Every engine has the same route, flags and timing cache.
+
+    A program that still runs at `deadline`, by `time.monotonic`, is killed.
+    """
 
     name: str
     model: Path
@@ -43,10 +49,27 @@ class Bench:
     load_program: Path
     scratch: Path
     results: Path
-    rival_builds: int
+    deadline: float
 
     def file(self, name: str) -> Path:
         return self.scratch / f"{self.name}-{name}"
+
+    def run(self, flags: list[str], rivals: dict[str, list[str]], compare: Callable[[Record, Engines], Record]) -> None:
+        """Tunes with `flags`, builds each rival with its own, and compares them.
+
+        The rivals are built beside the job's first engine, as its other routes would be. Their own timing is not used.
+        """
+        if all(result_file(self.results, self.name, step).exists() for step in ("job", "load")):
+            return
+        untimed = ["--warmUp=0", "--duration=0", "--maxWorkers=1"]
+        with ThreadPoolExecutor(len(rivals)) as pool:
+            builds = {name: pool.submit(self.build, name, shapes, untimed) for name, shapes in rivals.items()}
+            job = self.step("job", lambda: self.tune(flags))
+            engines = {TUNED: self.tuned_engine(job)} | {name: build.result() for name, build in builds.items()}
+        self.step("load", lambda: compare(job, engines))
+
+    def seconds_left(self) -> float:
+        return max(0, self.deadline - time.monotonic())
 
     def step(self, step: str, take: Callable[[], Record]) -> Record:
         """A step is taken only if it has no result yet, and its result appears whole or not at all."""
@@ -61,7 +84,7 @@ class Bench:
         result_file(self.results, self.name, "load").unlink(missing_ok=True)
         export = self.file("result.json")
         start = time.monotonic()
-        self.build("tuned", [*flags, f"--exportResult={export}", f"--exportReport={self.file('report.html')}"], [])
+        self.build(TUNED, [*flags, f"--exportResult={export}", f"--exportReport={self.file('report.html')}"], [])
         result = read(export)
         return {
             "jobId": read(self.file("tuned.engine.receipt.json"))["jobId"],
@@ -78,13 +101,6 @@ class Bench:
             raise RuntimeError("the saved job had another route or other flags; remove its result to tune again")
         return self.file("tuned.engine")
 
-    def rivals(self, shape_flags: dict[str, list[str]]) -> dict[str, Path]:
-        """Builds an engine for each name. Only the load program's timing of them counts."""
-        untimed = ["--warmUp=0", "--duration=0", "--maxWorkers=1"]
-        with ThreadPoolExecutor(self.rival_builds) as pool:
-            engines = pool.map(lambda name: self.build(name, shape_flags[name], untimed), shape_flags)
-            return dict(zip(shape_flags, engines, strict=True))
-
     def build(self, name: str, flags: list[str], overrides: list[str]) -> Path:
         engine, log = self.file(f"{name}.engine"), self.file(f"{name}.log")
         print(f"{time.strftime('%X')} {log}", flush=True)
@@ -100,7 +116,7 @@ class Bench:
             *overrides,
         ]
         with log.open("w") as output:
-            code = subprocess.call(command, stdout=output, stderr=subprocess.STDOUT)
+            code = subprocess.call(command, stdout=output, stderr=subprocess.STDOUT, timeout=self.seconds_left())
         if code != 0:
             raise RuntimeError(f"routetuner exited with {code}; see {log}")
         return engine
@@ -108,5 +124,7 @@ class Bench:
     def load(self, engines: Iterable[Path], orders: list[str]) -> list[Record]:
         """The answers of one process of the load program."""
         print(f"{time.strftime('%X')} {len(orders)} orders for {self.load_program}", flush=True)
-        answers = subprocess.check_output([self.load_program, *engines], input="\n".join(orders) + "\n", text=True)
+        answers = subprocess.check_output(
+            [self.load_program, *engines], input="\n".join(orders) + "\n", text=True, timeout=self.seconds_left()
+        )
         return [json.loads(line) for line in answers.splitlines()]

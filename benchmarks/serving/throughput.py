@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench import Bench, Record, Shape, shape_flag, spell
+from bench import TUNED, Bench, Engines, Record, Shape, shape_flag, spell
 
 BOUND_MS = 5
 STREAMS = (1, 2, 4, 8)
@@ -14,11 +14,14 @@ REMEASURED = 2
 
 def run(bench: Bench, sample: Shape) -> None:
     bounds = [shape_flag("minShapes", (1, *sample)), shape_flag("maxShapes", (max(BATCHES), *sample))]
-    job = bench.step("job", lambda: bench.tune(["--rankBy=throughput", f"--maxComputeLatency={BOUND_MS}", *bounds]))
-    bench.step("load", lambda: compare(bench, job, sample))
+    bench.run(
+        ["--rankBy=throughput", f"--maxComputeLatency={BOUND_MS}", *bounds],
+        {f"batch-{batch}": [shape_flag("shapes", (batch, *sample))] for batch in BATCHES},
+        lambda job, built: compare(bench, job, built, sample),
+    )
 
 
-def compare(bench: Bench, job: Record, sample: Shape) -> Record:
+def compare(bench: Bench, job: Record, built: Engines, sample: Shape) -> Record:
     def order(engine: int, point: Record, seconds: float) -> str:
         shape = spell((point["batch"], *sample))
         return f"loop {engine} {point['profile']} {shape} {point['streams']} {int(point['cudaGraph'])} {seconds}"
@@ -29,9 +32,7 @@ def compare(bench: Bench, job: Record, sample: Shape) -> Record:
     serving = job["serving"]
     (timed,) = serving["shapes"]
     chosen = {key: serving[key] for key in ("batch", "streams")} | {key: timed[key] for key in ("profile", "cudaGraph")}
-    tuned_engine = bench.tuned_engine(job)
-    built = bench.rivals({f"batch-{batch}": [shape_flag("shapes", (batch, *sample))] for batch in BATCHES})
-    engines = dict(zip(BATCHES, built.values(), strict=True))
+    engines = {batch: built[f"batch-{batch}"] for batch in BATCHES}
     points = [
         {"batch": batch, "streams": streams, "profile": 0, "cudaGraph": True}
         for batch in BATCHES
@@ -44,7 +45,7 @@ def compare(bench: Bench, job: Record, sample: Shape) -> Record:
     return {
         "boundMs": BOUND_MS,
         "grid": grid,
-        "tuned": alone(tuned_engine, chosen),
+        "tuned": alone(built[TUNED], chosen),
         "leaders": [alone(engines[point["batch"]], point) for point in ranked(grid, BOUND_MS)[:REMEASURED]],
     }
 

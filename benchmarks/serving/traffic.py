@@ -3,7 +3,7 @@
 import random
 from statistics import mean
 
-from bench import Bench, Record, Shape, shape_flag, spell
+from bench import TUNED, Bench, Engines, Record, Shape, shape_flag, spell
 
 INPUTS = ("input_ids", "attention_mask")
 # Of ten requests, so many lie near each batch and length.
@@ -11,7 +11,6 @@ CENTRES: dict[Shape, int] = {(1, 32): 6, (8, 128): 3, (32, 256): 1}
 # Each dimension is uniform within this share of its centre.
 SPREAD = 0.25
 LOGGED, FRESH = 10_000, 100
-TUNED = "tuned"
 TIMINGS = {"changedMs": "after another shape", "repeatedMs": "repeated", "graphMs": "in a CUDA graph"}
 
 
@@ -46,15 +45,13 @@ def run(bench: Bench) -> None:
     log = bench.file("log.csv")
     rows = [INPUTS, *([spell(shape)] * len(INPUTS) for shape in logged)]
     log.write_text("".join(",".join(row) + "\n" for row in rows))
-    job = bench.step("job", lambda: bench.tune([f"--traffic={log}"]))
-    bench.step("load", lambda: compare(bench, job, logged))
-
-
-def compare(bench: Bench, job: Record, logged: list[Shape]) -> Record:
     sizes = list(zip(*logged, strict=True))
     bounds = [shape_flag("minShapes", tuple(map(min, sizes))), shape_flag("maxShapes", tuple(map(max, sizes)))]
-    engines = {TUNED: bench.tuned_engine(job)}
-    engines |= bench.rivals({f"opt-{spell(centre)}": [*bounds, shape_flag("optShapes", centre)] for centre in CENTRES})
+    singles = {f"opt-{spell(centre)}": [*bounds, shape_flag("optShapes", centre)] for centre in CENTRES}
+    bench.run([f"--traffic={log}"], singles, lambda job, engines: compare(bench, job, engines))
+
+
+def compare(bench: Bench, job: Record, engines: Engines) -> Record:
     requests = draw(FRESH, seed=2)
     orders = [
         f"request {index} {profile_for(job['serving']['profiles'], shape) if name == TUNED else 0} {spell(shape)}"
