@@ -7,16 +7,15 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import java.io.File;
 import java.io.IOException;
 import java.net.URI;
+import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
 import software.amazon.awssdk.auth.credentials.StaticCredentialsProvider;
 import software.amazon.awssdk.awscore.defaultsmode.DefaultsMode;
@@ -56,12 +55,12 @@ public record SeaweedFs(Process process, URI endpoint, S3Client client) implemen
                         + " -s3.config=users.json -s3.ip.bind=127.0.0.1 -s3.port.iceberg=0"
                         + " -s3.localSocket=s3.sock")
                     .split(" ", -1)));
-    Iterator<Integer> ports = Stream.generate(Ports::free).iterator();
-    int s3Port = 0;
+    Map<String, URI> addresses = new HashMap<>();
     for (String part : List.of("master", "volume", "filer", "s3")) {
-      s3Port = ports.next();
-      command.add("-%s.port=%d".formatted(part, s3Port));
-      command.add("-%s.port.grpc=%d".formatted(part, ports.next()));
+      int port = Ports.free();
+      addresses.put(part, URI.create("http://127.0.0.1:" + port));
+      command.add("-%s.port=%d".formatted(part, port));
+      command.add("-%s.port.grpc=%d".formatted(part, Ports.free()));
     }
     ProcessBuilder builder =
         new ProcessBuilder(command)
@@ -69,7 +68,7 @@ public record SeaweedFs(Process process, URI endpoint, S3Client client) implemen
             .redirectErrorStream(true)
             .redirectOutput(folder.resolve("log").toFile());
     builder.environment().keySet().removeIf(name -> name.startsWith("AWS_"));
-    URI endpoint = URI.create("http://127.0.0.1:" + s3Port);
+    URI endpoint = addresses.get("s3");
     S3Client client =
         S3Client.builder()
             .endpointOverride(endpoint)
@@ -88,11 +87,21 @@ public record SeaweedFs(Process process, URI endpoint, S3Client client) implemen
           .until(() -> !server.process.isAlive() || client.listBuckets() != null);
       assertThat(server.process.isAlive()).as(Files.readString(folder.resolve("log"))).isTrue();
       client.createBucket(request -> request.bucket(BUCKET));
+      awaitVolume(addresses.get("master"));
       return server;
     } catch (IOException | RuntimeException | AssertionError e) {
       server.close();
       throw e;
     }
+  }
+
+  /** S3 answers before the volume server has joined, and a write then stalls for over 10 s. */
+  private static void awaitVolume(URI master) throws IOException {
+    URL grow = master.resolve("/vol/grow?count=1&collection=" + BUCKET).toURL();
+    await()
+        .atMost(Duration.ofMinutes(2))
+        .ignoreExceptionsInstanceOf(IOException.class)
+        .untilAsserted(() -> grow.openStream().close());
   }
 
   /** The variables that lead to this server. */
