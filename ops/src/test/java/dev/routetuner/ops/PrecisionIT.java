@@ -21,6 +21,7 @@ import dev.routetuner.onnx.precision.Target;
 import dev.routetuner.onnx.rewrite.Graphs;
 import dev.routetuner.ops.testing.Product;
 import dev.routetuner.ops.testing.RealModels;
+import dev.routetuner.ops.testing.Tools;
 import dev.routetuner.testing.OnnxChecker;
 import dev.routetuner.testing.PrecisionModels;
 import dev.routetuner.testing.SharedData;
@@ -59,8 +60,12 @@ class PrecisionIT {
         .assertExit(0);
     List<List<String>> eligible = new ArrayList<>();
     for (String threshold : List.of("0.5", "5e-3", "1e-5")) {
-      product
-          .run("replay", "job", "--exportResult=r.json", "--accuracyThreshold=" + threshold)
+      Tools.routetuner(
+              "replay",
+              "job",
+              "--dataDir=" + product.data().root(),
+              "--exportResult=" + product.file("r.json"),
+              "--accuracyThreshold=" + threshold)
           .assertExit(0);
       JobResult result = product.result("r.json");
       assertThat(result.candidates()).hasSize(16);

@@ -103,14 +103,12 @@ public record Product(Path home, Path folder) {
     builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
     builder.environment().putAll(environment);
     String locks = System.getProperty("routetuner.lockFolder");
-    if (locks != null) {
-      builder
-          .environment()
-          .merge(
-              "ROUTETUNER_JAVA_OPTS",
-              "-Droutetuner.lockFolder=" + locks,
-              (given, ours) -> ours + " " + given);
-    }
+    builder
+        .environment()
+        .merge(
+            "ROUTETUNER_JAVA_OPTS",
+            ClassArchive.option(home) + (locks == null ? "" : " -Droutetuner.lockFolder=" + locks),
+            (given, ours) -> ours + " " + given);
     return new Running(builder.start(), logs.resolve("out"), logs.resolve("err"));
   }
 
