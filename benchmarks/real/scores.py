@@ -32,14 +32,12 @@ from catalog import (
 ERROR_RATES = (WORDS, CHARACTERS)
 
 
-def infer(files: Files, model: Path, samples: Arrays, as_written: bool = False) -> Array:
-    """A model's outputs on the CPU. ONNX Runtime's own fusions would change the arithmetic of a quantised model."""
+def infer(files: Files, model: Path, samples: Arrays) -> Array:
+    """A model's outputs on the CPU."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0"))
-    if as_written:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     return np.concatenate([session.run(None, inputs)[0] for inputs in files.batches(samples, 2)])
 

@@ -16,8 +16,11 @@ class RealBenchmarkTest {
     assumeTrue(
         new ProcessBuilder(PYTHON, "-c", "import numpy").start().waitFor() == 0,
         "needs a Python with numpy: name one in ROUTETUNER_TEST_PYTHON");
-    String tests = SharedData.projectRoot().resolve("benchmarks/real/test_real.py").toString();
-    Process python = new ProcessBuilder(PYTHON, "-B", tests).redirectErrorStream(true).start();
+    String tests = SharedData.projectRoot().resolve("benchmarks/real").toString();
+    Process python =
+        new ProcessBuilder(PYTHON, "-B", "-m", "unittest", "discover", "-s", tests)
+            .redirectErrorStream(true)
+            .start();
     String said = new String(python.getInputStream().readAllBytes(), UTF_8);
     assertThat(python.waitFor()).as(said).isZero();
   }
