@@ -124,12 +124,11 @@ final class ServingResolver {
       warnings.add(
           "The given profiles overlap. Engines are timed with the one whose opt is nearest, and Triton may take another. Give ranges that do not overlap.");
     }
-    boolean several =
-        range.profiles.size() > 1 || (range.mix.size() > 1 && !range.dimensions.isEmpty());
-    if (several
-        && spec.accuracy().checked()
-        && spec.accuracy().threshold() == null
-        && spec.accuracy().validators().isEmpty()) {
+    // The fold holds searched profiles to the relative error of the one that they replace.
+    boolean unjudged =
+        range.profiles.size() > 1
+            || (range.mix.size() > 1 && !range.dimensions.isEmpty() && !spec.accuracy().algorithm().equals("rel"));
+    if (unjudged && spec.accuracy().metricsAlone()) {
       warnings.add(
           "A metric judges only the profiles that its samples fall in. The others are checked for their outputs' shapes and finite values alone, unless you add --accuracyThreshold.");
     }

@@ -1,5 +1,7 @@
 package dev.routetuner.expander.drive;
 
+import dev.routetuner.core.trial.Verdict;
+
 import dev.routetuner.core.data.Artifact;
 import dev.routetuner.core.data.ElementType;
 import dev.routetuner.core.data.Tensor;
@@ -45,6 +47,7 @@ final class ServedModel {
   int room = Integer.MAX_VALUE;
 
   Predicate<List<Profile>> miscompiles = profiles -> false;
+  Verdict wrong = TestJobs.INACCURATE;
 
   private ServedModel(List<TimedShape> mix, List<Integer> batches, Profile whole) {
     this.whole = whole;

@@ -1,5 +1,10 @@
 package dev.routetuner.expander.drive;
 
+import org.junit.jupiter.params.provider.CsvSource;
+import java.util.Map;
+import dev.routetuner.core.request.MetricChoice;
+import dev.routetuner.core.request.Accuracy;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -120,6 +125,36 @@ class ServingSearchTest {
     assertThat(profilesBuilt(result)).containsExactly(3, 2);
     assertThat(result.serving().profiles()).hasSize(2);
     assertThat(result.warnings()).anyMatch(warning -> warning.contains("3 profile(s)"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0.004, 3", "0.05, 2"})
+  void aProfileThatNoMetricSeesIsHeldToItsRoutesError(double loss, int profiles) {
+    ServedModel model = ServedModel.withTraffic();
+    model.miscompiles = built -> built.size() == 3;
+    model.wrong = TestJobs.verdictOn(Part.SCREEN, loss);
+    MetricChoice metric = new MetricChoice("accuracy", Map.of(), 0.99, null, null);
+    Accuracy accuracy = new Accuracy("rel", null, 1e-5, 1e-5, false, List.of(), List.of(metric));
+    TimedJob job = job(1, TestJobs.onDataSet(twoRoutes(null), accuracy), TRAFFIC, model);
+
+    assertThat(job.run().serving().profiles()).hasSize(profiles);
+  }
+
+  @Test
+  void aResumedJobGivesItsNewLeaderTheProfiles() {
+    JobSpec spec = TestJobs.spec(twoRoutes(null).limitedTo(6));
+    TimedJob job = job(1, spec, TRAFFIC, ServedModel.withTraffic());
+    JobResult hurried = job.run();
+    assertThat(hurried.winner().changes()).isEmpty();
+    assertThat(hurried.serving().profiles()).hasSize(3);
+
+    TimedJob resumed = job(1, spec.with(spec.search().limitedTo(0)), TRAFFIC, ServedModel.withTraffic());
+    resumed.resume(job);
+    JobResult result = resumed.run();
+
+    assertThat(result.winner().changes()).isEqualTo(FASTER);
+    assertThat(result.serving().profiles()).isEqualTo(hurried.serving().profiles());
+    assertThat(profilesBuilt(result)).containsExactly(3, 3);
   }
 
   @Test

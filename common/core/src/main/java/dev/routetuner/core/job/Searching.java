@@ -185,8 +185,14 @@ final class Searching implements FoldStage {
       evaluate(evaluated, Part.SEARCH, outcome, verdict);
       return true;
     }
-    return trials.isOpen(workId)
-        && judgeBuild(workId, capped(trials.get(workId), outcome), verdict);
+    Trial trial = trials.get(workId);
+    if (trial == null || !trials.isOpen(workId)) {
+      return false;
+    }
+    return judgeBuild(
+        workId,
+        capped(trial, outcome),
+        verdict == null ? null : ProfileLimit.judge(trial, verdict, trials, workload.accuracy(), rules.implicitLimit()));
   }
 
   /** Validators get the widest of the implicit limits, and each output's own is applied here. */
@@ -209,9 +215,9 @@ final class Searching implements FoldStage {
         workload.withAccuracy(ImplicitLimit.limit(workload.accuracy(), outputLimits.widest()));
   }
 
-  private BuildOutcome capped(@Nullable Trial trial, BuildOutcome outcome) {
+  private BuildOutcome capped(Trial trial, BuildOutcome outcome) {
     Long cap = spec.search().maxDeviceMemoryBytes();
-    if (cap == null || trial == null || !(outcome instanceof Built built)) {
+    if (cap == null || !(outcome instanceof Built built)) {
       return outcome;
     }
     Serving serving = spec.serving();

@@ -59,4 +59,9 @@ public record Accuracy(
   public boolean checked() {
     return threshold != null || !validators.isEmpty() || !metrics.isEmpty();
   }
+
+  /** Whether metrics are the only limit, so that no pair is held to any. */
+  public boolean metricsAlone() {
+    return !metrics.isEmpty() && threshold == null && validators.isEmpty();
+  }
 }
