@@ -127,7 +127,9 @@ final class ServingResolver {
     // The fold holds searched profiles to the relative error of the one that they replace.
     boolean unjudged =
         range.profiles.size() > 1
-            || (range.mix.size() > 1 && !range.dimensions.isEmpty() && !spec.accuracy().algorithm().equals("rel"));
+            || (range.mix.size() > 1
+                && !range.dimensions.isEmpty()
+                && !spec.accuracy().algorithm().equals("rel"));
     if (unjudged && spec.accuracy().metricsAlone()) {
       warnings.add(
           "A metric judges only the profiles that its samples fall in. The others are checked for their outputs' shapes and finite values alone, unless you add --accuracyThreshold.");

@@ -1,7 +1,5 @@
 package dev.routetuner.expander.drive;
 
-import dev.routetuner.core.trial.Verdict;
-
 import dev.routetuner.core.data.Artifact;
 import dev.routetuner.core.data.ElementType;
 import dev.routetuner.core.data.Tensor;
@@ -17,6 +15,7 @@ import dev.routetuner.core.trial.Failure;
 import dev.routetuner.core.trial.FailureKind;
 import dev.routetuner.core.trial.Latency;
 import dev.routetuner.core.trial.TimingOutcome;
+import dev.routetuner.core.trial.Verdict;
 import dev.routetuner.testing.TestJobs;
 import java.util.ArrayList;
 import java.util.List;

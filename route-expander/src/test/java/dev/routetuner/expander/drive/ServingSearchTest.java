@@ -1,18 +1,15 @@
 package dev.routetuner.expander.drive;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.Map;
-import dev.routetuner.core.request.MetricChoice;
-import dev.routetuner.core.request.Accuracy;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.routetuner.core.job.Decision;
 import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.job.JobState;
+import dev.routetuner.core.request.Accuracy;
 import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Load;
+import dev.routetuner.core.request.MetricChoice;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.Profile;
 import dev.routetuner.core.request.Search;
@@ -28,9 +25,11 @@ import dev.routetuner.core.work.Task;
 import dev.routetuner.testing.TestJobs;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The searches of profiles, streams and batch sizes, through the real driver. */
@@ -148,7 +147,8 @@ class ServingSearchTest {
     assertThat(hurried.winner().changes()).isEmpty();
     assertThat(hurried.serving().profiles()).hasSize(3);
 
-    TimedJob resumed = job(1, spec.with(spec.search().limitedTo(0)), TRAFFIC, ServedModel.withTraffic());
+    TimedJob resumed =
+        job(1, spec.with(spec.search().limitedTo(0)), TRAFFIC, ServedModel.withTraffic());
     resumed.resume(job);
     JobResult result = resumed.run();
 

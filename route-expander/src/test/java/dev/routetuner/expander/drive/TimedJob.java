@@ -1,7 +1,5 @@
 package dev.routetuner.expander.drive;
 
-import dev.routetuner.core.request.MetricChoice;
-
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -16,6 +14,7 @@ import dev.routetuner.core.pool.PoolEvent;
 import dev.routetuner.core.pool.PoolEvent.Heartbeat;
 import dev.routetuner.core.pool.PoolEvent.PoolOffer;
 import dev.routetuner.core.request.JobSpec;
+import dev.routetuner.core.request.MetricChoice;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.PoolChoice;
 import dev.routetuner.core.request.Profile;
@@ -151,8 +150,16 @@ final class TimedJob implements Outbox {
   /** Goes on from a job that its deadline ended, under this one's request. */
   void resume(TimedJob earlier) {
     Set<Class<?>> undone =
-        Set.of(Fact.Requested.class, Fact.DeadlineReached.class, Fact.FinalPlanned.class, Fact.FinalTimed.class, Fact.Finished.class);
-    earlier.log.stream().map(JobEvent::fact).filter(fact -> !undone.contains(fact.getClass())).forEach(this::append);
+        Set.of(
+            Fact.Requested.class,
+            Fact.DeadlineReached.class,
+            Fact.FinalPlanned.class,
+            Fact.FinalTimed.class,
+            Fact.Finished.class);
+    earlier.log.stream()
+        .map(JobEvent::fact)
+        .filter(fact -> !undone.contains(fact.getClass()))
+        .forEach(this::append);
     append(new Fact.Resumed());
     engineMs.putAll(earlier.engineMs);
   }
@@ -252,7 +259,11 @@ final class TimedJob implements Outbox {
                 "builder", GPU.id(), workers, keys, List.of(), blocked ? keys : List.of())),
         now);
     members.update(
-        "validator", new PoolEvent(new Heartbeat("validator", null, 1, List.of(), List.of(MetricChoice.installedName("accuracy")))), now);
+        "validator",
+        new PoolEvent(
+            new Heartbeat(
+                "validator", null, 1, List.of(), List.of(MetricChoice.installedName("accuracy")))),
+        now);
   }
 
   private static List<WorkItem> advancing(List<WorkItem> held) {
@@ -327,7 +338,9 @@ final class TimedJob implements Outbox {
       return new Fact.Judged(
           id,
           new Built(served == null ? built : served.engine(built), List.of(), secondsTaken.get(id)),
-          served != null && served.miscompiles.test(profiles) ? served.wrong : verdict(route, Part.SCREEN));
+          served != null && served.miscompiles.test(profiles)
+              ? served.wrong
+              : verdict(route, Part.SCREEN));
     }
     if (work.task() instanceof Task.Evaluate run) {
       Route route = state.trials().get(run.entrant().candidateId()).changes();

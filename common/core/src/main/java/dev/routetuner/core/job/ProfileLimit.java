@@ -9,8 +9,9 @@ import java.util.Map;
 import java.util.Objects;
 
 /**
- * A metric judges only the profiles that its samples fall in. So where it is the only limit, an engine
- * with profiles of its own is held to the error of its route's first engine, which ran the same pairs.
+ * A metric judges only the profiles that its samples fall in. So where it is the only limit, an
+ * engine with profiles of its own is held to the error of its route's first engine, which ran the
+ * same pairs.
  */
 final class ProfileLimit {
   /** Other kernels round otherwise, but seldom by this many times. */
@@ -18,7 +19,8 @@ final class ProfileLimit {
 
   private ProfileLimit() {}
 
-  static Verdict judge(Trial trial, Verdict verdict, Trials trials, Accuracy accuracy, ImplicitLimit least) {
+  static Verdict judge(
+      Trial trial, Verdict verdict, Trials trials, Accuracy accuracy, ImplicitLimit least) {
     if (!trial.reprofiled() || !accuracy.metricsAlone() || !accuracy.algorithm().equals("rel")) {
       return verdict;
     }
@@ -31,6 +33,9 @@ final class ProfileLimit {
             .findFirst()
             .orElse(Map.of());
     return verdict.under(
-        output -> Math.max(least.relativeError(), SLACK * twin.getOrDefault(output, Double.POSITIVE_INFINITY)));
+        output ->
+            Math.max(
+                least.relativeError(),
+                SLACK * twin.getOrDefault(output, Double.POSITIVE_INFINITY)));
   }
 }

@@ -192,7 +192,10 @@ final class Searching implements FoldStage {
     return judgeBuild(
         workId,
         capped(trial, outcome),
-        verdict == null ? null : ProfileLimit.judge(trial, verdict, trials, workload.accuracy(), rules.implicitLimit()));
+        verdict == null
+            ? null
+            : ProfileLimit.judge(
+                trial, verdict, trials, workload.accuracy(), rules.implicitLimit()));
   }
 
   /** Validators get the widest of the implicit limits, and each output's own is applied here. */
