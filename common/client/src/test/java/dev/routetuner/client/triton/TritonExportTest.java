@@ -4,9 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.routetuner.core.data.ElementType;
+import dev.routetuner.core.data.Tensor;
 import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.job.JobState;
+import dev.routetuner.core.request.BuilderOptions;
+import dev.routetuner.core.request.Model;
+import dev.routetuner.core.request.Profile;
+import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.result.Results;
 import dev.routetuner.core.result.ServingResult;
 import dev.routetuner.core.result.ServingResult.ShapeResult;
@@ -22,6 +28,7 @@ import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.zip.ZipEntry;
@@ -59,6 +66,37 @@ class TritonExportTest {
     assertThat(said)
         .contains("ONNX Runtime 1,", "perf_analyzer -m mlp -x 1 ")
         .doesNotContain("Warning");
+  }
+
+  @Test
+  void aPlanGetsTheModelsTensorsItsProfileAndItsTimedGraph() throws IOException {
+    List<Long> timed = List.of(4L, 64L);
+    Profile.ShapeRange range =
+        new Profile.ShapeRange("x", List.of(1L, 64L), timed, List.of(8L, 64L));
+    Workload workload =
+        new Workload(
+            new Model(store.put(TestModels.dynamicMlp(root.resolve("dynamic.onnx"))), List.of()),
+            List.of(new Profile(List.of(range))),
+            List.of(),
+            List.of(new Tensor("x", ElementType.FP32, timed, TestJobs.FILE)),
+            TestJobs.UNCHECKED,
+            BuilderOptions.NONE,
+            60,
+            List.of(),
+            false);
+    List<Fact> opening = new ArrayList<>(TestJobs.opening("d"));
+    opening.set(
+        1,
+        new Fact.Accepted(
+            workload, Deployments.GPU, "1", "", List.of(), null, "", List.of(), Map.of(), 1));
+
+    String said = export(job(opening, Files.writeString(root.resolve("plan"), "ftrt"), Map.of()));
+
+    assertThat(folder.resolve("1/model.plan")).hasContent("ftrt");
+    assertThat(folder.resolve("config.pbtxt"))
+        .content()
+        .contains("tensorrt_plan", "max_batch_size: 8", "profile: [\"0\"]", " batch_size: 4");
+    assertThat(said).contains("TensorRT 10.6.0", "-b 4").doesNotContain("Warning");
   }
 
   @Test
@@ -163,9 +201,14 @@ class TritonExportTest {
   }
 
   private JobState job(Path engine, Map<String, String> settings) throws IOException {
+    return job(TestJobs.opening("d"), engine, settings);
+  }
+
+  private JobState job(List<Fact> opening, Path engine, Map<String, String> settings)
+      throws IOException {
     Engine stored = new Engine(store.scope("job", "d").put(engine), settings, "d", null);
     return TestJobs.state(
-        TestJobs.opening("d"),
+        opening,
         List.of(new Fact.Judged("d", new Built(stored, List.of(), 1), TestJobs.PASSED)),
         TestJobs.timed("d", 1).subList(1, 3),
         TestJobs.finale(TestJobs.loads("d", 1, 1)));
