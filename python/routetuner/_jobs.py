@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import json
 import os
 import shutil
 import tempfile
@@ -94,8 +95,10 @@ def tune(
         if not resumes and flags.get("export_report") is None and not only_prints:
             flags["export_report"] = folder / "report.html"
         arguments = Arguments("tune", folder).spell(flags)
-        if not resumes:
-            arguments += [*channel.commands(), *(f"--metric={choice}" for choice in channel.choices())]
+        if resumes:
+            channel.write_sources(_recorded(cache_file) if cache_file else [])
+        else:
+            arguments += [*channel.commands(folder), *(f"--metric={choice}" for choice in channel.choices())]
         try:
             outcome = _command.run(["tune", *arguments], channel, display)
         except KeyboardInterrupt:
@@ -127,7 +130,7 @@ def check(
     `metric` and `reduce`; their limits come from the receipt.
     """
     with contextlib.closing(MetricChannel(_metrics(metric, reduce=reduce))) as channel, _folder(None) as folder:
-        arguments = [os.path.abspath(engine), *Arguments("check", folder).spell(flags), *channel.commands()]
+        arguments = [os.path.abspath(engine), *Arguments("check", folder).spell(flags), *channel.commands(folder)]
         outcome = _command.run(["check", *arguments], channel, Progress(shown=False))
     if "error" in outcome.events or "result" not in outcome.events:
         raise _cause(outcome.error(), channel)
@@ -163,14 +166,17 @@ def _folder(cache_file: str | os.PathLike[str] | None) -> Iterator[Path]:
     try:
         yield folder
     finally:
-        if not cache.is_file() or folder.name.rpartition(".files-")[2].encode() not in _header(cache):
+        if not any(folder.name.rpartition(".files-")[2] in argument for argument in _recorded(cache)):
             shutil.rmtree(folder)
 
 
-def _header(cache_file: Path) -> bytes:
-    """The line that records the job's arguments, once the job has a plan."""
-    with cache_file.open("rb") as lines:
-        return lines.readline()
+def _recorded(cache_file: str | os.PathLike[str]) -> list[str]:
+    """A job's arguments, once it has a plan. The command says what is wrong with a file that has none."""
+    try:
+        with Path(cache_file).expanduser().open("rb") as lines:
+            return list(map(str, json.loads(lines.readline())["argv"]))
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
 
 
 def _result(outcome: _command.Outcome, folder: Path) -> Result:

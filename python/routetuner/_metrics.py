@@ -26,6 +26,7 @@ from ._arrays import Array, to_array
 Score = Callable[[dict[str, Array], dict[str, Any]], Any]
 Reduce = Callable[[list[Any]], Any]
 
+_INSTALL = "--metricCommand="
 _REQUEST_SECONDS = 10
 
 
@@ -48,6 +49,7 @@ class MetricChannel:
         self._functions: dict[str, tuple[Score, Reduce | None]] = {}
         self._choices = [_choice(self._name(metric), metric) for metric in metrics]
         self._records: dict[int, object] = {}
+        self._sources: list[Path] = []
         self._numbers = itertools.count()
         self._key = secrets.token_hex()
         self._folder = tempfile.TemporaryDirectory(prefix="routetuner-")
@@ -63,6 +65,8 @@ class MetricChannel:
     def close(self) -> None:
         self._socket.close()
         self._folder.cleanup()
+        for file in self._sources:
+            file.unlink(missing_ok=True)
 
     def fileno(self) -> int:
         return self._socket.fileno()
@@ -75,15 +79,23 @@ class MetricChannel:
         """The values of `--metric`."""
         return self._choices
 
-    def commands(self) -> list[str]:
-        """The flags that install the functions."""
+    def commands(self, folder: Path) -> list[str]:
+        """The flags that install the functions. Each names a file in `folder`, by which a receipt knows its source."""
         relay = [sys.executable, "-I", "-S", str(Path(__file__).with_name("_relay.py"))]
-        flags = []
-        for name, functions in self._functions.items():
-            source = Path(self._folder.name, name)
-            source.write_text("\n".join(_source(each) for each in functions if each is not None), encoding="utf-8")
-            flags.append(f"--metricCommand={name}={shlex.join([*relay, name, str(source)])}")
+        flags = [f"{_INSTALL}{name}={shlex.join([*relay, name, str(folder / name)])}" for name in self._functions]
+        self.write_sources(flags)
         return flags
+
+    def write_sources(self, arguments: list[str]) -> None:
+        """Writes the files that a job's flags name. They go at the end, or `check` would vouch for a stale copy."""
+        for argument in arguments:
+            name, _, command = argument.removeprefix(_INSTALL).partition("=")
+            if argument.startswith(_INSTALL) and name in self._functions:
+                file = Path(shlex.split(command)[-1])
+                if file.name == name and file.parent.is_dir():
+                    self._sources.append(file)
+                    functions = (each for each in self._functions[name] if each is not None)
+                    file.write_text("\n".join(map(_source, functions)), encoding="utf-8")
 
     def answer(self) -> None:
         """Answers the call that is waiting."""

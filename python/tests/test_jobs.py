@@ -120,7 +120,7 @@ def test_check_notices_another_function(resumed):
     assert not checked
     assert checked.verdict == "retune"
     findings = {each["kind"] for each in checked.document["findings"] if "'python.mistakes'" in each["text"]}
-    assert findings == {"UNCHECKED"}
+    assert findings == {"not checked"}
 
 
 def test_a_metric_s_exception_comes_back_with_its_traceback(model, samples, tmp_path, monkeypatch):
@@ -131,6 +131,7 @@ def test_a_metric_s_exception_comes_back_with_its_traceback(model, samples, tmp_
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_no_valid_engine_raises_with_the_result(model, samples):
     pair = {"load_inputs": {"x": samples[0]["x"]}, "load_ref_outputs": {LOGITS: np.ones((4, 4), np.float32)}}
     with (

@@ -7,6 +7,8 @@ import shlex
 import socket
 import stat
 import subprocess
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,7 +24,7 @@ def sample(folder, value):
 
 
 def relay(channel, *arguments):
-    program = shlex.split(channel.commands()[0].split("=", 2)[2])
+    program = shlex.split(channel.commands(Path(tempfile.gettempdir(), "absent"))[0].split("=", 2)[2])
     process = subprocess.Popen([*program, *arguments], env=channel.environment(), stderr=subprocess.PIPE, text=True)
     channel.answer()
     return process.communicate()[1]
@@ -63,7 +65,7 @@ def test_only_the_job_can_call(tmp_path, monkeypatch, key):
     with opened(Metric(lambda *_: 1)) as channel, socket.socket(socket.AF_UNIX) as caller:
         folder, secret = channel.environment().values()
         assert stat.S_IMODE(os.stat(folder).st_mode) == 0o700
-        assert secret not in " ".join(channel.commands())
+        assert secret not in " ".join(channel.commands(tmp_path))
         monkeypatch.chdir(folder)
         caller.connect("socket")
         request = {"key": key, "metric": "python.lambda", "call": [str(sample(tmp_path, 0))]}
@@ -82,3 +84,15 @@ def test_limits_join_a_metric_s_own_parameters():
             "python.max-2:better=lower",
             "f1",
         ]
+
+
+def test_a_continued_job_gets_its_function_s_source_again_and_leaves_none(tmp_path):
+    folder = tmp_path / "it's here"
+    folder.mkdir()
+    with opened(Metric(sample)) as channel:
+        recorded = channel.commands(folder)
+    assert list(folder.iterdir()) == []
+    with opened(Metric(sample)) as channel:
+        channel.write_sources(["--seed=1", *recorded])
+        assert (folder / "python.sample").read_text().startswith("def sample(")
+    assert list(folder.iterdir()) == []
