@@ -9,6 +9,8 @@ import java.util.stream.Stream;
 
 /** How a traffic file spells sizes, shapes and weights. */
 final class Cells {
+  private static final Pattern PLAIN = Pattern.compile("\\d{1,9}");
+
   /** Data frames write a whole number as 128.0, and NumPy as 1.280000e+02. */
   private static final Pattern NUMBER =
       Pattern.compile("\\+?(\\d{1,30}([.,]\\d{0,30})?|[.,]\\d{1,30})([eE][-+]?\\d{1,2})?");
@@ -74,6 +76,10 @@ final class Cells {
 
   /** -1 unless it is a size. 1,024 can only be one number, but 1.000 can be two. */
   private static long whole(String cell) {
+    // A log has millions of these.
+    if (PLAIN.matcher(cell).matches()) {
+      return Long.parseLong(cell);
+    }
     String text = strip(cell);
     boolean unclear = text.endsWith("000") && ONE_GROUP.matcher(text).matches();
     double size = unclear ? Double.NaN : number(ungroup(text));
