@@ -53,7 +53,10 @@ final class LayerTables {
         tables.byNodes(),
         Element.of(
             "p.note",
-            "A row holds the nodes that either engine fuses together. The times come from a separate run with a profiler, which slows an engine: they compare with each other, and nothing is ranked by them."));
+            "A row holds the nodes that either engine fuses together. The times come from a separate run with a profiler, which slows an engine: they compare with each other, and nothing is ranked by them."
+                + (result.serving() != null && result.serving().shapes().size() > 1
+                    ? " They are those of the traffic's costliest shape."
+                    : "")));
     engines.forEach((name, engine) -> section.add(layers(name, engine)));
     List<String> attentions = tables.attentions();
     return attentions.isEmpty() ? section : section.add(tables.fusion(attentions));

@@ -14,7 +14,7 @@ final class TrafficTables {
             table(serving.shapes()),
             Element.of(
                 "p.note",
-                "Each shape stands for the requests that are most like it, and engines are ranked by the mean over all requests."),
+                "Each shape stands for the requests that are most like it, and engines are ranked by the mean over all requests. A speed-up pairs the loads of each round, so it need not be the ratio of the two medians."),
             table(serving.profiles()),
             Element.of(
                 "p.note",

@@ -127,6 +127,11 @@ public final class ResultTable {
               + "; "
               + setting.timingBoundary()
               + "; ranked by the "
+              + (Speed.of(result) == Speed.TIME
+                      && result.serving() != null
+                      && result.serving().shapes().size() > 1
+                  ? "weighted mean of each shape's "
+                  : "")
               + setting.rankedBy()
               + ".");
     }
