@@ -14,8 +14,9 @@
   <properties>
     <archive.skip>false</archive.skip>
     <!-- These tests spend much of their time waiting. Benchmarks are run one class at a time. -->
-    <forkCount>2</forkCount>
+    <forkCount>3</forkCount>
     <excluded.tags>slow</excluded.tags>
+    <class.archive>${project.build.directory}/class-archive</class.archive>
   </properties>
 
   <dependencies>
@@ -97,6 +98,13 @@
   <build>
     <plugins>
       <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- The classes that wait for a broker's locks come first. -->
+          <runOrder>reversealphabetical</runOrder>
+        </configuration>
+      </plugin>
+      <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <configuration>
           <archive>
@@ -144,6 +152,9 @@
                 <fileset>
                   <directory>${project.build.directory}/routetuner/lib</directory>
                 </fileset>
+                <fileset>
+                  <directory>${class.archive}</directory>
+                </fileset>
               </filesets>
             </configuration>
           </execution>
@@ -190,7 +201,10 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <excludedGroups>${excluded.tags}</excludedGroups>
+          <!-- Most of the long classes come first, so that no fork is left to run alone. -->
+          <runOrder>alphabetical</runOrder>
           <systemPropertyVariables>
+            <routetuner.classArchive>${class.archive}</routetuner.classArchive>
             <routetuner.home>${project.build.directory}/routetuner</routetuner.home>
           </systemPropertyVariables>
         </configuration>
@@ -219,6 +233,7 @@
       <id>faults</id>
       <properties>
         <excluded.tags/>
+        <forkCount>2</forkCount>
       </properties>
       <build>
         <plugins>
