@@ -48,6 +48,28 @@ class EqualisationTest {
   }
 
   @Test
+  void aChannelThatIsLoudInAProjectionAloneIsEvenedOutToo() throws Exception {
+    float[] off = new float[16];
+    off[3] = -10 * LOUD;
+    Path model =
+        shop.save(
+            new Sketch()
+                .input("x", FP32, 2, 16, 4, 4)
+                .random("a", 16, 16, 1, 1)
+                .random("b", 16, 16, 1, 1)
+                .floats("off", off, 16)
+                .op("branch = Conv x a")
+                .op("projection = Conv x b off")
+                .op("sum = Add branch projection")
+                .op("stream = Relu sum")
+                .op("y = Conv stream a")
+                .output("y", FP32, 2, 16, 4, 4)
+                .whole(17));
+
+    check(model);
+  }
+
+  @Test
   void aStreamThatTheModelReturnsKeepsItsValues() throws Exception {
     Sketch returned = new Sketch().output("stream", FP32, 2, 16, 4, 4);
     returned.graph.mergeFrom(stream().graph.build());
@@ -157,32 +179,6 @@ class EqualisationTest {
     assertThat(operators(exactly(model))).isEqualTo(operators(model));
     String attention = FUSED + " -precision:attention=on";
     assertThat(int8Error(model, attention + EQUALISE)).isLessThan(int8Error(model, attention) / 3);
-  }
-
-  @Test
-  void halfArithmeticBetweenConvolutionsIsQuantisedFromFp32() throws Exception {
-    Path model =
-        shop.save(
-            new Sketch()
-                .input("x", FP32, 2, 16, 4, 4)
-                .random("w", 16, 16, 1, 1)
-                .op("first = Conv x w")
-                .op("bent = HardSwish first")
-                .op("second = Conv bent w")
-                .op("rectified = Relu second")
-                .op("y = Conv rectified w")
-                .output("y", FP32, 2, 16, 4, 4)
-                .whole(17));
-
-    Path half =
-        shop.rewrite(model, route("int8", "fp16") + " -precision:placement=fused", Target.TENSORRT);
-
-    WRITTEN.add(half);
-    assertThat(Graphs.load(half).nodes())
-        .filteredOn(node -> node.is("QuantizeLinear") && !node.input(0).isConstant())
-        .extracting(node -> node.input(1).isFloat())
-        .containsExactly(false, true, false);
-    assertThat(shop.error(model, shop.widen(half, ElementType.FP16))).isLessThan(0.1);
   }
 
   @Test

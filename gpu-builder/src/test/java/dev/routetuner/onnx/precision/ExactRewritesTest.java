@@ -232,7 +232,12 @@ class ExactRewritesTest {
             .longs("rest", -1L)
             .longs("heads", 2L, 8L)
             .scalar("soft", 0.02f)
-            .op("x0 = Add x places");
+            .longs("wanted", 1L, 1L, 16L)
+            .op("count = Shape wanted")
+            .op("ones = ConstantOfShape count", Protos.tensor("value", Protos.longs(List.of(1L))))
+            .op("size = Mul wanted ones")
+            .op("spread = Expand places size")
+            .op("x0 = Add x spread");
     for (int layer = 0; layer < 2; layer++) {
       String lines =
           """
@@ -270,7 +275,7 @@ class ExactRewritesTest {
     assertThat(exactly(model, new SequenceFirst()).nodes())
         .filteredOn(node -> node.is("Transpose") && node.output(0).rank() == 3)
         .extracting(node -> node.output(0).isOutput() ? "y" : node.input(0).name())
-        .containsExactly("x", "places", "y");
+        .containsExactly("x", "spread", "y");
     lowered(model, INT8 + " -precision:sequence_first=on -precision:equalise=on");
   }
 

@@ -60,6 +60,37 @@ class KeptNodesTest {
   }
 
   @Test
+  void aFusedChainStartsAfterTheBlockOfASensitiveConvolution() throws Exception {
+    float[] bias = new float[16];
+    bias[3] = 300;
+    float[] deaf = TestModels.random(16 * 16, 1);
+    for (int out = 0; out < 16; out++) {
+      deaf[16 * out + 3] = 0;
+    }
+    Path model =
+        shop.save(
+            new Sketch()
+                .input("x", ElementType.FP32, 2, 16, 4, 4)
+                .random("w", 16, 16, 1, 1)
+                .floats("bias", bias, 16)
+                .floats("deaf", deaf, 16, 16, 1, 1)
+                .op("stem = Conv x w")
+                .op("loud = Conv stem w bias")
+                .op("worst = Conv loud deaf")
+                .op("rest = Conv worst w")
+                .op("sum = Add rest stem")
+                .op("y = Conv sum w")
+                .output("y", ElementType.FP32, 2, 16, 4, 4)
+                .whole(17));
+    String route = route("int8", "fp16") + " -precision:placement=fused -precision:keep_worst=1";
+
+    assertThat(shop.write(model, route, Target.TENSORRT).keptNodes())
+        .extracting(KeptNode::name)
+        .startsWith("worst")
+        .containsExactlyInAnyOrder("stem", "loud", "worst", "rest");
+  }
+
+  @Test
   void aSensitiveNodeStaysIn16Bits() throws Exception {
     Path model = Sample.OLD_CONVOLUTIONS.write(folder);
     String route =

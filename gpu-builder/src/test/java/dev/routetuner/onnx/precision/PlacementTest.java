@@ -48,6 +48,32 @@ class PlacementTest {
   }
 
   @Test
+  void halfArithmeticBetweenConvolutionsIsQuantisedFromFp32() throws Exception {
+    Path model =
+        shop.save(
+            new Sketch()
+                .input("x", ElementType.FP32, 2, 16, 4, 4)
+                .random("w", 16, 16, 1, 1)
+                .op("first = Conv x w")
+                .op("bent = HardSwish first")
+                .op("second = Conv bent w")
+                .op("rectified = Relu second")
+                .op("y = Conv rectified w")
+                .output("y", ElementType.FP32, 2, 16, 4, 4)
+                .whole(17));
+
+    Path half =
+        shop.rewrite(model, route("int8", "fp16") + " -precision:placement=fused", Target.TENSORRT);
+
+    WRITTEN.add(half);
+    assertThat(Graphs.load(half).nodes())
+        .filteredOn(node -> node.is("QuantizeLinear") && !node.input(0).isConstant())
+        .extracting(node -> node.input(1).isFloat())
+        .containsExactly(false, true, false);
+    assertThat(shop.error(model, shop.widen(half, ElementType.FP16))).isLessThan(0.1);
+  }
+
+  @Test
   void aResidualNetworkStaysInInt8FromItsStemToItsClassifier() throws Exception {
     Path model = residual();
 

@@ -19,6 +19,28 @@ public final class Inference {
     infer(graph.main(), true);
   }
 
+  /**
+   * Finds further ranks: those after PyTorch's expand, whose shape passes a ConstantOfShape. This
+   * is not part of {@link #run}, since ranks decide what a route does to a model.
+   */
+  public static void followExpands(Graph graph) {
+    for (Node node : graph.nodes()) {
+      Value result = node.output(0);
+      if (result.rank() == Value.UNKNOWN
+          || (result.rank() == 1 && result.length() == Value.UNKNOWN)) {
+        int known = result.rank();
+        Ranks.infer(node);
+        result.setRank(Math.max(known, result.rank()));
+      }
+      if (node.is("ConstantOfShape") && result.rank() == 1) {
+        node.input(0)
+            .producer()
+            .filter(shape -> shape.is("Shape") && shape.input(0).rank() == 1)
+            .ifPresent(shape -> result.setLength(shape.input(0).length()));
+      }
+    }
+  }
+
   private static void infer(Body body, boolean isMain) {
     GraphProto graph = body.declarations();
     List<Value> inputs = body.inputs();

@@ -1,6 +1,7 @@
 package dev.routetuner.onnx.precision;
 
 import dev.routetuner.onnx.io.WeightReader;
+import dev.routetuner.onnx.ir.Value;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Comparator;
@@ -10,6 +11,7 @@ import java.util.function.Function;
 import java.util.function.LongToIntFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Chooses what each channel of a tensor is divided by. Even channels lose the least to int8, but
@@ -39,26 +41,38 @@ final class ChannelFactors {
    * The factors; nothing unless they divide the squared error by more than {@code leastGain}.
    *
    * @param readers the products whose inputs are all scaled alike
+   * @param joints the other tensors that are scaled along, and rounded too
    */
   static Optional<float[]> choose(
       Collection<QuantizableOp> readers,
-      Function<QuantizableOp, Sizes> sizes,
+      List<Value> joints,
+      Function<Value, Sizes> sizes,
       WeightReader weights,
       double leastGain) {
     float[] peaks = new float[readers.iterator().next().channels()];
-    for (QuantizableOp reader : readers) {
-      float[] own = sizes.apply(reader).peaks;
+    for (Value value :
+        Stream.concat(readers.stream().map(QuantizableOp::activation), joints.stream()).toList()) {
+      float[] own = sizes.apply(value).peaks;
       float top = Smoothing.max(own);
       if (top == 0 || !Float.isFinite(top)) {
         return Optional.empty();
       }
+      float usual = usual(own);
       for (int i = 0; i < peaks.length; i++) {
-        peaks[i] = Math.max(peaks[i], own[i] / top);
+        peaks[i] = Math.max(peaks[i], own[i] / usual);
       }
     }
     List<float[]> candidates = DoubleStream.of(STRENGTHS).mapToObj(s -> factors(peaks, s)).toList();
     double[] errors = new double[candidates.size()];
-    readers.forEach(reader -> addErrors(errors, reader, sizes.apply(reader), candidates, weights));
+    readers.forEach(
+        reader ->
+            addErrors(
+                errors,
+                reader,
+                sizes.apply(reader.activation()),
+                joints.stream().map(sizes).toList(),
+                candidates,
+                weights));
     return IntStream.range(1, errors.length)
         .boxed()
         .filter(at -> errors[at] * leastGain < errors[0])
@@ -68,9 +82,7 @@ final class ChannelFactors {
 
   /** No channel is enlarged: one that was quiet in the samples may not be on other inputs. */
   private static float[] factors(float[] peaks, double strength) {
-    float[] sorted = peaks.clone();
-    Arrays.sort(sorted);
-    float usual = Math.max(sorted[sorted.length / 2], 1 / LARGEST_FACTOR);
+    float usual = usual(peaks);
     float[] factors = new float[peaks.length];
     for (int i = 0; i < factors.length; i++) {
       factors[i] = (float) Math.pow(Math.max(1, peaks[i] / usual), strength);
@@ -78,11 +90,28 @@ final class ChannelFactors {
     return factors;
   }
 
-  /** Adds each candidate's squared error in the product's result, as a share of that result. */
+  private static float usual(float[] peaks) {
+    float[] sorted = peaks.clone();
+    Arrays.sort(sorted);
+    return Math.max(sorted[sorted.length / 2], sorted[sorted.length - 1] / LARGEST_FACTOR);
+  }
+
+  private static double peak(Sizes sizes, float[] factors) {
+    return IntStream.range(0, factors.length)
+        .mapToDouble(i -> sizes.peaks[i] / factors[i])
+        .max()
+        .orElse(0);
+  }
+
+  /**
+   * Adds each candidate's squared error in the product's result, as a share of that result. The
+   * coarsest joint's error is taken to reach the product too.
+   */
   private static void addErrors(
       double[] errors,
       QuantizableOp reader,
       Sizes sizes,
+      List<Sizes> joints,
       List<float[]> candidates,
       WeightReader weights) {
     LongToIntFunction input = reader.inputChannelOf();
@@ -115,12 +144,16 @@ final class ChannelFactors {
     // Each error is a step's square times what the rounded number is multiplied by. All the steps
     // are the same share of their largest number, which therefore stands for them.
     for (int k = 0; signal > 0 && k < factors.length; k++) {
-      double peak = 0;
+      float[] candidate = factors[k];
+      double peak =
+          Math.hypot(
+              peak(sizes, candidate),
+              joints.stream().mapToDouble(joint -> peak(joint, candidate)).max().orElse(0));
       double weightSquares = 0;
       double[] inputSquares = new double[groups];
       for (int in = 0; in < channels; in++) {
         double factor = factors[k][in];
-        peak = Math.max(peak, sizes.peaks[in] / factor);
+
         weightSquares += squaresMet[in] * factor * factor;
         inputSquares[in / (channels / groups)] += taps * sizes.meanSquares[in] / factor / factor;
       }

@@ -26,6 +26,7 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -50,7 +51,8 @@ final class Equalisation {
    *
    * @param holders none if the products have one input, before which a Mul must go
    */
-  private record Group(List<QuantizableOp> readers, Collection<SharedChannels.Holder> holders) {
+  private record Group(
+      List<QuantizableOp> readers, Collection<SharedChannels.Holder> holders, List<Value> joints) {
     QuantizableOp first() {
       return readers.get(0);
     }
@@ -77,29 +79,31 @@ final class Equalisation {
       if (groups.isEmpty()) {
         return NONE;
       }
-      Map<Value, Value> readings = new HashMap<>();
-      List<Value> outputs = new ArrayList<>();
+      Map<Value, Value> readings = new LinkedHashMap<>();
       GraphEditor editor = new GraphEditor(graph.main());
       for (Group group : groups) {
+        int channels = group.first().channels();
         for (QuantizableOp reader : group.readers()) {
-          if (!readings.containsKey(reader.activation())) {
-            outputs.add(sizes(reader, editor.moveBefore(reader.node())));
-            readings.put(reader.activation(), outputs.get(outputs.size() - 1));
-          }
+          editor.moveBefore(reader.node());
+          readings.computeIfAbsent(
+              reader.activation(), input -> sizes(input, channels, reader.isConvolution(), editor));
+        }
+        for (Value joint : group.joints()) {
+          editor.moveAfter(joint.producer().orElseThrow());
+          readings.put(joint, sizes(joint, channels, true, editor));
         }
       }
       Path file;
       try (ModelWriter writer = new ModelWriter(weights, folder)) {
-        file = Simulation.save(graph, outputs, writer);
+        file = Simulation.save(graph, List.copyOf(readings.values()), writer);
       }
       Map<String, Sizes> sizes = read(runner.run(file, samples));
       Map<Origin, float[]> factors = new HashMap<>();
       for (Group group : groups) {
         ChannelFactors.choose(
                 group.readers(),
-                reader ->
-                    requireNonNull(
-                        sizes.get(requireNonNull(readings.get(reader.activation())).name())),
+                group.joints(),
+                value -> requireNonNull(sizes.get(requireNonNull(readings.get(value)).name())),
                 weights,
                 group.holders().isEmpty() ? GAIN_FOR_A_NODE : 1)
             .ifPresent(chosen -> factors.put(group.first().node().origin(), chosen));
@@ -146,11 +150,14 @@ final class Equalisation {
       Group group =
           SharedChannels.around(product)
               .filter(shared -> all.containsAll(shared.readers()))
-              .map(shared -> new Group(List.copyOf(shared.readers()), shared.holders()))
+              .map(
+                  shared ->
+                      new Group(List.copyOf(shared.readers()), shared.holders(), shared.joints()))
               .orElseGet(
                   () ->
                       new Group(
                           all.stream().filter(other -> readsAlike(product, other)).toList(),
+                          List.of(),
                           List.of()));
       group.readers().forEach(reader -> taken.add(reader.node()));
       // Before the model's input or a convolution, a Mul would need a kernel of its own.
@@ -167,15 +174,12 @@ final class Equalisation {
   }
 
   /** Adds the nodes that give each channel's greatest magnitude, and then its mean square. */
-  private static Value sizes(QuantizableOp reader, GraphEditor editor) {
-    long channels = reader.channels();
-    List<Long> shape = reader.isConvolution() ? List.of(0L, channels, -1L) : List.of(-1L, channels);
-    List<Long> axes = reader.isConvolution() ? List.of(0L, 2L) : List.of(0L);
+  private static Value sizes(Value tensor, long channels, boolean secondAxis, GraphEditor editor) {
+    List<Long> shape = secondAxis ? List.of(0L, channels, -1L) : List.of(-1L, channels);
+    List<Long> axes = secondAxis ? List.of(0L, 2L) : List.of(0L);
     Value table =
         editor.add(
-            "Reshape",
-            "table",
-            List.of(reader.activation(), editor.constant("shape", Protos.longs(shape))));
+            "Reshape", "table", List.of(tensor, editor.constant("shape", Protos.longs(shape))));
     Value squares = editor.add("Mul", "squares", List.of(table, table));
     Value peaks =
         editor.add(

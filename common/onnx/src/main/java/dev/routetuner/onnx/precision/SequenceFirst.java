@@ -3,6 +3,7 @@ package dev.routetuner.onnx.precision;
 import static dev.routetuner.onnx.rewrite.Pattern.any;
 import static dev.routetuner.onnx.rewrite.Pattern.node;
 
+import dev.routetuner.onnx.analysis.Inference;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.GraphEditor;
 import dev.routetuner.onnx.ir.Node;
@@ -56,6 +57,7 @@ final class SequenceFirst implements Pass {
 
   @Override
   public boolean apply(Graph graph) {
+    Inference.followExpands(graph);
     List<Node> nodes = graph.main().nodes();
     nodes.stream().flatMap(node -> Attention.endingAt(node).stream()).forEach(this::takeHeads);
     while (!waiting.isEmpty()) {

@@ -8,8 +8,8 @@ import dev.routetuner.onnx.ir.Value;
 import dev.routetuner.onnx.rewrite.FoldBatchNorm;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -36,7 +36,7 @@ final class SharedChannels {
   private final int rank;
   private final Set<Holder> holders = new LinkedHashSet<>();
   private final Set<QuantizableOp> readers = new LinkedHashSet<>();
-  private final Set<Value> values = new HashSet<>();
+  private final Set<Value> values = new LinkedHashSet<>();
   private final Deque<Value> waiting = new ArrayDeque<>();
 
   /** The channels may be one of several equal parts of what the layer before gives. */
@@ -122,6 +122,21 @@ final class SharedChannels {
 
   Set<QuantizableOp> readers() {
     return readers;
+  }
+
+  /** The tensors that no product reads, but that fused placement may round for other nodes. */
+  List<Value> joints() {
+    return last ? List.of() : values.stream().filter(SharedChannels::isJoint).toList();
+  }
+
+  /** An average pooling's input, or either of two branches that meet, as a projection does. */
+  private static boolean isJoint(Value value) {
+    Node node = value.onlyReader().orElse(null);
+    return node != null
+        && (node.is("AveragePool", "GlobalAveragePool")
+            || (node.is("Add")
+                && node.inputs().stream()
+                    .allMatch(input -> !input.isFixed() && input.onlyReader().isPresent())));
   }
 
   private boolean writes(Node node) {
