@@ -57,9 +57,9 @@ final class ChannelFactors {
       if (top == 0 || !Float.isFinite(top)) {
         return Optional.empty();
       }
-      float usual = usual(own);
+
       for (int i = 0; i < peaks.length; i++) {
-        peaks[i] = Math.max(peaks[i], own[i] / usual);
+        peaks[i] = Math.max(peaks[i], own[i]);
       }
     }
     List<float[]> candidates = DoubleStream.of(STRENGTHS).mapToObj(s -> factors(peaks, s)).toList();
@@ -82,18 +82,14 @@ final class ChannelFactors {
 
   /** No channel is enlarged: one that was quiet in the samples may not be on other inputs. */
   private static float[] factors(float[] peaks, double strength) {
-    float usual = usual(peaks);
+    float[] sorted = peaks.clone();
+    Arrays.sort(sorted);
+    float usual = Math.max(sorted[sorted.length / 2], sorted[sorted.length - 1] / LARGEST_FACTOR);
     float[] factors = new float[peaks.length];
     for (int i = 0; i < factors.length; i++) {
       factors[i] = (float) Math.pow(Math.max(1, peaks[i] / usual), strength);
     }
     return factors;
-  }
-
-  private static float usual(float[] peaks) {
-    float[] sorted = peaks.clone();
-    Arrays.sort(sorted);
-    return Math.max(sorted[sorted.length / 2], sorted[sorted.length - 1] / LARGEST_FACTOR);
   }
 
   private static double peak(Sizes sizes, float[] factors) {
