@@ -1,7 +1,7 @@
 """Compares the profiles that were tuned for a traffic log with single profiles, on requests drawn afresh."""
 
 import random
-from statistics import mean
+from statistics import mean, median
 
 from bench import TUNED, Bench, Engines, Record, Shape, shape_flag, spell
 
@@ -11,6 +11,8 @@ CENTRES: dict[Shape, int] = {(1, 32): 6, (8, 128): 3, (32, 256): 1}
 # Each dimension is uniform within this share of its centre.
 SPREAD = 0.25
 LOGGED, FRESH = 10_000, 100
+# A request's time is its median over these, which leaves out the first loading of kernels and a stall of the host.
+PASSES = 3
 TIMINGS = {"changedMs": "after another shape", "repeatedMs": "repeated", "graphMs": "in a CUDA graph"}
 
 
@@ -58,8 +60,12 @@ def compare(bench: Bench, job: Record, engines: Engines) -> Record:
         for _, shape in requests
         for index, name in enumerate(engines)
     ]
-    # The first pass loads the kernels. The engines take turns, so a drift of the GPU meets them all.
-    answers = bench.load(engines.values(), orders * 2)[len(orders) :]
+    # The engines take turns, so a drift of the GPU meets them all.
+    every = bench.load(engines.values(), orders * PASSES)
+    answers = [
+        {timing: median(answer[timing] for answer in every[order :: len(orders)]) for timing in TIMINGS}
+        for order in range(len(orders))
+    ]
     return {
         "requests": [{"near": spell(centre), "shape": spell(shape)} for centre, shape in requests],
         "engines": {
