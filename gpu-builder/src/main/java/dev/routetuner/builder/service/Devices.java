@@ -3,7 +3,6 @@ package dev.routetuner.builder.service;
 import static java.util.Objects.requireNonNull;
 
 import dev.routetuner.builder.backend.Launch;
-import dev.routetuner.builder.worker.Worker;
 import dev.routetuner.builder.worker.WorkerPool;
 import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.error.Errors;
@@ -40,8 +39,7 @@ public final class Devices implements AutoCloseable {
     for (int i = 0; i < limits.length; i++) {
       if (limits[i] > 0) {
         WorkerPool workers = new WorkerPool(config.launches().get(i), limits[i], scratch.root());
-        FutureTask<PoolEvent.PoolOffer> offer =
-            new FutureTask<>(() -> workers.use(Worker::describe));
+        FutureTask<PoolEvent.PoolOffer> offer = new FutureTask<>(workers::describe);
         firstOffers.put(workers, offer);
         inBackground("first-worker", offer);
       }

@@ -7,6 +7,7 @@ import dev.routetuner.builder.backend.Launch;
 import dev.routetuner.builder.cuda.Disturbances;
 import dev.routetuner.builder.cuda.Nvml;
 import dev.routetuner.core.error.MachineException;
+import dev.routetuner.core.pool.PoolEvent;
 import dev.routetuner.core.trial.FailureKind;
 import dev.routetuner.platform.device.DeviceLock;
 import java.io.IOException;
@@ -150,6 +151,13 @@ public final class WorkerPool implements AutoCloseable {
 
   private boolean onGpu() {
     return launch.device().startsWith("gpu-");
+  }
+
+  /** Starts the first worker. On a GPU that waits for any timing, which it would slow. */
+  public PoolEvent.PoolOffer describe() throws BackendException, InterruptedException {
+    try (DeviceLock.Held held = onGpu() ? DeviceLock.of(launch.device()).shared() : () -> {}) {
+      return use(Worker::describe);
+    }
   }
 
   /** Fills the pool in the background, at a time when nothing is timed on the device. */

@@ -2,17 +2,21 @@ package dev.routetuner.builder.service;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.routetuner.builder.backend.Launch;
 import dev.routetuner.builder.testing.ScriptedBackend;
+import dev.routetuner.builder.worker.WorkerPool;
 import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.error.MachineException;
 import dev.routetuner.core.job.JobStatus;
 import dev.routetuner.core.work.WorkItem;
+import dev.routetuner.platform.device.DeviceLock;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.FutureTask;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -47,6 +51,22 @@ class DevicesTest {
       }
     }
     assertThat(scratch).isEmptyDirectory();
+  }
+
+  @Test
+  void aGpusFirstWorkerWaitsForATiming() throws Exception {
+    Launch gpu = ScriptedBackend.launch("gpu-imagined", 1, Map.of());
+    try (WorkerPool workers = new WorkerPool(gpu, 1, scratch)) {
+      FutureTask<?> offer = new FutureTask<>(workers::describe);
+      Thread starting = new Thread(offer);
+      try (DeviceLock.Held timing = DeviceLock.of(gpu.device()).exclusive()) {
+        starting.start();
+        await().until(() -> starting.getState() == Thread.State.TIMED_WAITING);
+        assertThat(workers.pids()).isEmpty();
+      }
+      offer.get();
+      assertThat(workers.pids()).hasSize(1);
+    }
   }
 
   @Test
