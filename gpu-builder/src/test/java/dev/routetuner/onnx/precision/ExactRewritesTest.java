@@ -98,6 +98,29 @@ class ExactRewritesTest {
   }
 
   @Test
+  void aVocabularyThatIsOnlyGatheredFromStaysPadded() throws Exception {
+    Sketch sketch =
+        new Sketch()
+            .input("x", ElementType.FP32, 4, 16)
+            .random("words", 16, 515)
+            .op("logits = MatMul x words")
+            .op("all = LogSoftmax logits")
+            .op("y = GatherElements all tokens", integer("axis", 1))
+            .output("y", ElementType.FP32, 4, 1);
+    sketch.graph.addInitializer(
+        Protos.longs(List.of(0L, 514L, -1L, -515L)).toBuilder().setName("tokens").addDims(1));
+    Path model = shop.save(sketch.whole(17));
+
+    try (WeightReader weights = new WeightReader(model)) {
+      assertThat(exactly(model, new PadWidth(weights, folder)).nodes())
+          .noneMatch(node -> node.is("Slice"));
+    }
+    assertThat(
+            lowered(model, INT8 + " -precision:simplify=on -precision:bias_correction=on").nodes())
+        .noneMatch(node -> node.is("Slice", "LogSoftmax"));
+  }
+
+  @Test
   void aVocabularyIsPaddedAndCutBack() throws Exception {
     Path model =
         shop.save(

@@ -23,20 +23,19 @@ final class Simplification {
       Predicate<Node> free,
       WeightReader weights,
       Path folder) {
-    Pass all = withoutWeights(free);
-    if (target != Target.CPU) {
-      all = all.and(new PadWidth(weights, folder));
-    }
+    // The padding must see a LogSoftmax before that is taken apart.
+    Pass pad = target == Target.CPU ? graph -> false : new PadWidth(weights, folder);
+    Pass all = around(pad, free);
     return choice.convolvesIn2d(target) ? all.and(new ConvolveIn2d()) : all;
   }
 
   /** Whether any of them applies to a graph, which this may change. No weights are read. */
   static boolean suits(Graph graph) {
     return graph.nodes().stream().anyMatch(PadWidth::suits)
-        || withoutWeights(node -> true).and(new ConvolveIn2d()).apply(graph);
+        || around(new ConvolveIn2d(), node -> true).apply(graph);
   }
 
-  private static Pass withoutWeights(Predicate<Node> free) {
-    return new SimplifyMasks().and(new TrimRows()).and(new GatherFirst(free));
+  private static Pass around(Pass middle, Predicate<Node> free) {
+    return new SimplifyMasks().and(new TrimRows()).and(middle).and(new GatherFirst(free));
   }
 }

@@ -33,7 +33,8 @@ public final class GatherFirst implements Pass {
     return !found.isEmpty();
   }
 
-  private static boolean suits(Node node) {
+  /** Whether a node is a LogSoftmax over the last axis, from which the model only gathers. */
+  static boolean suits(Node node) {
     int rank = node.input(0).rank();
     Predicate<Long> isLast = axis -> axis == -1 || axis == rank - 1;
     return node.is("LogSoftmax")
