@@ -11,6 +11,8 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
 import org.bytedeco.tensorrt.nvinfer.IBuilderConfig;
 import org.bytedeco.tensorrt.nvinfer.ITimingCache;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +21,11 @@ import org.jspecify.annotations.Nullable;
 final class TimingCacheFile {
   /** Every build reads the file, so ours starts afresh at this size. */
   private static final long MAX_OWN_BYTES = 512L << 20;
+
+  /** Far longer than the merges of all workers take. */
+  private static final Duration MOST_WAIT = Duration.ofSeconds(10);
+
+  private static final Duration POLL = Duration.ofMillis(20);
 
   private final Session session;
   private final Path file;
@@ -70,7 +77,7 @@ final class TimingCacheFile {
               file.resolveSibling(file.getFileName() + ".lock"),
               StandardOpenOption.CREATE,
               StandardOpenOption.WRITE)) {
-        lock.lock();
+        awaitTurn(lock, MOST_WAIT);
         Attached stored = read(config, scope);
         // The stored entries win a conflict, so that all workers come to agree on their tactics.
         boolean combined =
@@ -89,6 +96,22 @@ final class TimingCacheFile {
     } finally {
       session.log().forget();
     }
+  }
+
+  /**
+   * Locks the file if it can within {@code limit}, and says whether it did. The holder may be
+   * paused for a timing that waits for this very build. Going on without the lock can cost a
+   * build's entries, and cannot tear the file.
+   */
+  static boolean awaitTurn(FileChannel lock, Duration limit) throws IOException {
+    long end = System.nanoTime() + limit.toNanos();
+    while (lock.tryLock() == null) {
+      if (System.nanoTime() - end >= 0) {
+        return false;
+      }
+      LockSupport.parkNanos(POLL.toNanos());
+    }
+    return true;
   }
 
   private @Nullable Attached read(IBuilderConfig config, NativeScope scope) throws IOException {
