@@ -12,6 +12,7 @@ import dev.routetuner.core.trial.KeptNode;
 import dev.routetuner.onnx.rewrite.Graphs;
 import dev.routetuner.testing.TestModels;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
@@ -57,6 +58,34 @@ class KeptNodesTest {
         .isBetween(0.9, 1.0);
     assertThat(shop.error(model, kept.file().orElseThrow()))
         .isLessThan(shop.error(model, shop.rewrite(model, route, target)) / 5);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"on, down up", "off, down"})
+  void aProductThatFusesWithItsGeluIsKeptWithTheOneThatItFeeds(String fastGelu, String kept)
+      throws Exception {
+    float[] bias = new float[16];
+    bias[3] = 300;
+    float[] deaf = TestModels.random(16 * 16, 1);
+    Arrays.fill(deaf, 3 * 16, 4 * 16, 0);
+    Path model =
+        shop.save(
+            new Sketch()
+                .random("w", 16, 16)
+                .floats("bias", bias, 16)
+                .floats("deaf", deaf, 16, 16)
+                .op("up = MatMul x w")
+                .op("biased = Add up bias")
+                .op("gelu = Gelu biased")
+                .op("down = MatMul gelu deaf")
+                .op("y = Relu down")
+                .model(20));
+    String route =
+        route("int8", "fp16") + " -precision:keep_worst=1 -precision:fast_gelu=" + fastGelu;
+
+    assertThat(shop.write(model, route, Target.TENSORRT).keptNodes())
+        .extracting(KeptNode::name)
+        .containsExactly(kept.split(" ", -1));
   }
 
   @Test

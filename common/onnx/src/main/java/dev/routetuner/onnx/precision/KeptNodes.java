@@ -9,6 +9,7 @@ import dev.routetuner.core.trial.KeptNode;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.ir.Value;
+import dev.routetuner.onnx.rewrite.TanhGelu;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -54,12 +55,24 @@ final class KeptNodes {
         node ->
             exemptions.put(
                 node, new Exemption(around, "it is among the most sensitive to 8 bits")));
+    if (around != Precision.KEEP) {
+      keepProductsBeforeGelu(worst, new Exemption(around, "its GELU feeds a sensitive product"));
+    }
     if (choice.fused()) {
       keepConvolutionsBefore(
           graph,
           worst,
           new Exemption(
               around, "it leads up to a sensitive convolution, or shares its residual block"));
+    }
+  }
+
+  /** TensorRT 10.6 gives wrong results for an int8 product and its GELU that end in fp16. */
+  private void keepProductsBeforeGelu(List<Node> worst, Exemption exemption) {
+    for (Node node : worst) {
+      TanhGelu.productBefore(Attention.beforeReshapes(node.input(0)), choice.fusesGelu())
+          .filter(classes::containsKey)
+          .ifPresent(product -> exemptions.putIfAbsent(product, exemption));
     }
   }
 

@@ -9,6 +9,7 @@ import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.ir.Protos;
 import dev.routetuner.onnx.ir.Value;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
@@ -16,7 +17,7 @@ import java.util.function.Predicate;
  * little cost, as erf does not. The two differ by less than 0.0005, which fp16 rounds away at 1.
  */
 public final class TanhGelu implements Pass {
-  private static final Pattern INPUT = any().where(TanhGelu::comesFromProduct);
+  private static final Pattern INPUT = any().where(value -> productOf(value).isPresent());
   private static final Pattern HALF = number(0.5);
   private static final Pattern GATE =
       node(
@@ -45,6 +46,13 @@ public final class TanhGelu implements Pass {
   /** Whether a value is the result of such a GELU, before or after this pass. */
   public static boolean gives(Value value) {
     return GELU.or(REWRITTEN).match(value).isPresent();
+  }
+
+  /** The product whose kernel a GELU joins, if that is in its tanh form or {@code willBe}. */
+  public static Optional<Node> productBefore(Value result, boolean willBe) {
+    return (willBe ? GELU.or(REWRITTEN) : REWRITTEN)
+        .match(result)
+        .flatMap(match -> productOf(match.value(INPUT)));
   }
 
   @Override
@@ -77,13 +85,14 @@ public final class TanhGelu implements Pass {
         value, type, List.of(value, editor.constant("number", Protos.scalar((float) number))));
   }
 
-  private static boolean comesFromProduct(Value value) {
+  private static Optional<Node> productOf(Value value) {
     Node node = value.producer().filter(found -> value.isFloat()).orElse(null);
     if (node != null && node.is("Add") && node.inputs().stream().anyMatch(Value::isFixed)) {
-      return comesFromProduct(node.input(node.input(0).isFixed() ? 1 : 0));
+      return productOf(node.input(node.input(0).isFixed() ? 1 : 0));
     }
-    return node != null
-        && (node.is("MatMul", "Gemm") || (node.is("Reshape") && comesFromProduct(node.input(0))));
+    return node != null && node.is("Reshape")
+        ? productOf(node.input(0))
+        : Optional.ofNullable(node).filter(found -> found.is("MatMul", "Gemm"));
   }
 
   private static boolean isExact(Value gelu) {
