@@ -51,6 +51,7 @@ final class Building {
   private final ArtifactStore store;
   private final LocalModels models;
   private final Calibrating calibrating;
+  private final Referencing referencing;
   private final Scratch scratch;
   private final MeterRegistry meters;
 
@@ -59,12 +60,14 @@ final class Building {
       ArtifactStore store,
       LocalModels models,
       Calibrating calibrating,
+      Referencing referencing,
       Scratch scratch,
       MeterRegistry meters) {
     this.group = group;
     this.store = store;
     this.models = models;
     this.calibrating = calibrating;
+    this.referencing = referencing;
     this.scratch = scratch;
     this.meters = meters;
   }
@@ -82,6 +85,7 @@ final class Building {
     AtomicLong workerNanos = new AtomicLong();
     BuildOutcome outcome;
     SampleRun screen = null;
+    Workload judgedOn = work.workload();
     try {
       Workload workload = work.workload();
       Map<String, String> knobs = new LinkedHashMap<>(checked(task, workload));
@@ -120,6 +124,9 @@ final class Building {
           outcome = scratch.blameFullDisk(Failures.of(e));
         }
       }
+      if (outcome instanceof Built) {
+        judgedOn = referencing.forVerdict(work);
+      }
     } catch (BackendException | IOException | BadRequestException | MachineException e) {
       outcome = Failures.of(e);
     }
@@ -127,7 +134,12 @@ final class Building {
     meters
         .timer("routetuner.build.duration", "outcome", label)
         .record(workerNanos.get(), TimeUnit.NANOSECONDS);
-    return WorkResult.of(work, outcome, outcome instanceof Built ? screen : null);
+    return WorkResult.of(
+        new WorkItem(work.jobId(), work.workId(), judgedOn, task),
+        outcome,
+        outcome instanceof Built && screen != null
+            ? screen.on(Inference.dataOf(judgedOn).screen())
+            : null);
   }
 
   /** Anyone can write to the topic, and a knob may end up in a worker's environment. */

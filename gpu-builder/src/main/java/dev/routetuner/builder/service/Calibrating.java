@@ -20,23 +20,16 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.locks.ReentrantLock;
-import org.jspecify.annotations.Nullable;
 
 /** Measures a model's activations on the CPU, once for all of a job's routes that need the same. */
 final class Calibrating {
-  private static final int KEPT = 24;
-
   private final CpuWorkers cpu;
   private final ArtifactStore store;
   private final LocalModels models;
   private final Scratch scratch;
-
-  /** The least recently used first. */
-  private final Map<Subject, Cached> cache = new LinkedHashMap<>(16, 0.75f, true);
+  private final SharedAnswers<Subject, Calibration> measured = new SharedAnswers<>();
 
   /** {@code question} is all else that decides the answer. */
   private record Subject(Model model, List<List<Tensor>> samples, List<Object> question) {}
@@ -49,11 +42,6 @@ final class Calibrating {
         ModelRunner<BackendException> runner,
         Path folder)
         throws BackendException, IOException, InterruptedException;
-  }
-
-  private static final class Cached {
-    private final ReentrantLock lock = new ReentrantLock();
-    private @Nullable Calibration calibration;
   }
 
   Calibrating(CpuWorkers cpu, ArtifactStore store, LocalModels models, Scratch scratch) {
@@ -102,28 +90,11 @@ final class Calibrating {
 
   private Calibration once(WorkItem work, List<Object> question, Step step)
       throws BackendException, IOException, InterruptedException {
-    Cached cached =
-        cached(
-            new Subject(work.workload().model(), work.workload().calibrationSamples(), question));
-    cached.lock.lockInterruptibly();
-    try {
-      if (cached.calibration == null) {
-        cached.calibration =
+    return measured.get(
+        new Subject(work.workload().model(), work.workload().calibrationSamples(), question),
+        () ->
             cpu.run(
-                CpuTurns.Urgency.CALIBRATION, (workers, giveWay) -> measure(work, step, workers));
-      }
-      return cached.calibration;
-    } finally {
-      cached.lock.unlock();
-    }
-  }
-
-  private synchronized Cached cached(Subject subject) {
-    Cached cached = cache.computeIfAbsent(subject, unused -> new Cached());
-    if (cache.size() > KEPT) {
-      cache.remove(cache.keySet().iterator().next());
-    }
-    return cached;
+                CpuTurns.Urgency.CALIBRATION, (workers, giveWay) -> measure(work, step, workers)));
   }
 
   private Calibration measure(WorkItem work, Step step, WorkerPool workers)

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 final class CpuTurns {
   /** The most urgent first. */
   enum Urgency {
-    /** No build starts without these references. */
+    /** No build is judged without these references. */
     PAIRS_AND_SCREEN,
     CALIBRATION,
     SEARCH,

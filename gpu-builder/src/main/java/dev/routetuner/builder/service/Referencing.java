@@ -1,5 +1,7 @@
 package dev.routetuner.builder.service;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.routetuner.builder.backend.BackendException;
 import dev.routetuner.builder.worker.Deadline;
 import dev.routetuner.builder.worker.Failures;
@@ -9,10 +11,12 @@ import dev.routetuner.core.data.Tensor;
 import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.error.MachineException;
 import dev.routetuner.core.job.Fact;
+import dev.routetuner.core.request.DataParts;
 import dev.routetuner.core.request.Pair;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.Sample;
 import dev.routetuner.core.request.SampleOutputs;
+import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.work.WorkItem;
 import dev.routetuner.files.store.ArtifactStore;
 import dev.routetuner.files.store.Manifests;
@@ -37,6 +41,9 @@ final class Referencing {
   private final LocalModels models;
   private final Scratch scratch;
 
+  /** By the key of the work that asks for them. */
+  private final SharedAnswers<String, Fact.Referenced> answers = new SharedAnswers<>();
+
   Referencing(CpuWorkers cpu, ArtifactStore store, LocalModels models, Scratch scratch) {
     this.cpu = cpu;
     this.store = store;
@@ -52,10 +59,50 @@ final class Referencing {
   WorkResult compute(WorkItem work, @Nullable Part part, Supplier<ArtifactStore> scope)
       throws InterruptedException {
     try {
-      return new WorkResult.Logged(part == null ? ofPairs(work, scope) : ofPart(work, part, scope));
+      // A job that is resumed may have lost the files of an earlier answer.
+      answers.forget(key(work, part));
+      return new WorkResult.Logged(of(work, part, scope));
     } catch (BackendException | IOException | BadRequestException | MachineException e) {
       return WorkResult.failed(work, Failures.of(e));
     }
+  }
+
+  /**
+   * A build's workload with the references that it is judged on. A job's first builds start without
+   * them, and wait here for the work that makes them, or make their own if another builder has that
+   * work. The caller must hold no device.
+   */
+  Workload forVerdict(WorkItem build) throws BackendException, IOException, InterruptedException {
+    Workload workload = build.workload();
+    DataParts data = workload.data();
+    if (data != null && data.screen().references() == null) {
+      Artifact manifest = requireNonNull(borrowed(build, Part.SCREEN).references());
+      workload = workload.withData(data.with(Part.SCREEN, data.screen().withReferences(manifest)));
+    }
+    return workload.pairsLackReferences()
+        ? workload.withPairs(borrowed(build, null).pairs())
+        : workload;
+  }
+
+  private Fact.Referenced borrowed(WorkItem build, @Nullable Part part)
+      throws BackendException, IOException, InterruptedException {
+    try {
+      return of(build, part, () -> store.scope(build.jobId(), WorkItem.referencesOf(part)));
+    } catch (BackendException e) {
+      throw new BackendException(
+          e.failure().kind(),
+          "The reference outputs could not be computed. " + e.failure().message());
+    }
+  }
+
+  private Fact.Referenced of(WorkItem work, @Nullable Part part, Supplier<ArtifactStore> scope)
+      throws BackendException, IOException, InterruptedException {
+    return answers.get(
+        key(work, part), () -> part == null ? ofPairs(work, scope) : ofPart(work, part, scope));
+  }
+
+  private static String key(WorkItem work, @Nullable Part part) {
+    return WorkItem.key(work.jobId(), WorkItem.referencesOf(part));
   }
 
   private Fact.Referenced ofPairs(WorkItem work, Supplier<ArtifactStore> scope)

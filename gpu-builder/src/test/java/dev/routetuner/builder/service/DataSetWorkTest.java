@@ -121,6 +121,32 @@ class DataSetWorkTest {
   }
 
   @Test
+  void aBuildThatStartsWithoutTheScreensReferencesIsReportedWithThem() throws Exception {
+    Workload workload = bench.withData(bench.workload(mlp, 60), samples(1, 3));
+
+    SampleRun run = bench.report("early", "c0", workload, new Task.Build("")).run();
+
+    assertAreOutputs(
+        run.samples().references(), bench.store.scope("early", Part.SCREEN.referencesId()), 1, 2);
+  }
+
+  @Test
+  void aBuildTakesTheReferencesThatWereMadeHereButTheirOwnWorkMakesThemAnew() throws Exception {
+    Workload workload = bench.withData(bench.workload(mlp, 60), samples(1, 3));
+    String id = Part.SCREEN.referencesId();
+    Task references = new Task.ComputeReferences(Part.SCREEN);
+    Artifact made = ((Fact.Referenced) bench.fact("twice", id, workload, references)).references();
+    bench.store.remove("twice", id);
+
+    SampleRun run = bench.report("twice", "c0", workload, new Task.Build("")).run();
+
+    assertThat(run.samples().references()).isEqualTo(made);
+    assertThat(folder.resolve("store/jobs/twice/" + id)).doesNotExist();
+    bench.fact("twice", id, workload, references);
+    assertAreOutputs(made, bench.store.scope("twice", id), 1, 2);
+  }
+
+  @Test
   void aModelThatCannotLoadFailsAPartOnlyIfASampleLacksReferences() throws Exception {
     Path custom = TestModels.customOp(folder.resolve("custom.onnx"));
 

@@ -294,7 +294,8 @@ class FaultyWorkTest {
 
     assertThat(bench.answers).isEmpty();
     assertThat(ProcessHandle.of(worker)).isEmpty();
-    assertThat(folder.resolve("store/jobs/halt").toFile().list()).containsExactly("c0");
+    assertThat(folder.resolve("store/jobs/halt").toFile().list())
+        .containsExactlyInAnyOrder("c0", Part.SCREEN.referencesId());
   }
 
   /** Of an engine that passes the screen, and acts on the third sample that one load runs. */

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.within;
 import dev.routetuner.core.data.ElementType;
 import dev.routetuner.core.data.Tensor;
 import dev.routetuner.core.job.Fact;
+import dev.routetuner.core.request.Accuracy;
 import dev.routetuner.core.request.Load;
 import dev.routetuner.core.request.Pair;
 import dev.routetuner.core.request.ServingPlan;
@@ -110,6 +111,18 @@ class OnnxRuntimeWorkTest {
     assertThat(fact.pairs()).hasSize(2).startsWith(given);
     assertIsOutputFor(
         2, fact.pairs().get(1).references(), bench.store.scope("d", WorkItem.REFERENCES));
+  }
+
+  @Test
+  void aBuildThatStartsWithoutReferencesIsReportedWithThem() throws Exception {
+    Workload checked = mlp.withAccuracy(new Accuracy("l1", 0.1, 0, 0, false, List.of()));
+
+    List<Pair> pairs = bench.report("early", "c0", checked, new Task.Build("")).pairs();
+
+    ArtifactStore scope = bench.store.scope("early", WorkItem.REFERENCES);
+    assertThat(pairs).hasSize(2);
+    assertIsOutputFor(1, pairs.get(0).references(), scope);
+    assertIsOutputFor(2, pairs.get(1).references(), scope);
   }
 
   @Test

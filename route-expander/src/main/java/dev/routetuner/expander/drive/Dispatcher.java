@@ -104,7 +104,7 @@ final class Dispatcher {
 
   /** Whether the pairs or the screen still lack their references. */
   boolean buildsLackReferences() {
-    return state.openReferences().stream().anyMatch(Dispatcher::precedesBuilds);
+    return state.openReferences().stream().anyMatch(Dispatcher::judgesBuilds);
   }
 
   /** How many workers the job's work takes. References and a wait for the calibration take none. */
@@ -182,12 +182,14 @@ final class Dispatcher {
     return abandoned;
   }
 
-  /** The other references follow the first build, so that it starts early. */
+  /** The larger references follow those that the first builds are judged on. */
   private List<String> wanted() {
-    if (buildsLackReferences()) {
-      return state.openReferences().stream().filter(Dispatcher::precedesBuilds).toList();
-    }
     List<String> wanted = new ArrayList<>();
+    if (buildsLackReferences()) {
+      state.openReferences().stream().filter(Dispatcher::judgesBuilds).forEach(wanted::add);
+      wanted.addAll(streams() ? buildsAndTimings() : List.of());
+      return wanted;
+    }
     Stream.concat(evaluations.stream(), state.dueForFinalists().stream())
         .filter(workId -> state.isOpen(workId) && hasReferences(workId))
         .forEach(wanted::add);
@@ -204,7 +206,7 @@ final class Dispatcher {
     Trials trials = state.trials();
     List<String> wanted = new ArrayList<>(trials.openBatches().keySet());
     Trial first = trials.first();
-    boolean streams = state.rules().streams(requireNonNull(state.spec()));
+    boolean streams = streams();
     if (state.mayReprofile()) {
       trials.unbuilt().stream().filter(Trial::reprofiled).forEach(trial -> wanted.add(trial.id()));
     }
@@ -227,7 +229,11 @@ final class Dispatcher {
     return wanted;
   }
 
-  private static boolean precedesBuilds(String references) {
+  private boolean streams() {
+    return state.rules().streams(requireNonNull(state.spec()));
+  }
+
+  private static boolean judgesBuilds(String references) {
     return references.equals(WorkItem.REFERENCES) || references.equals(Part.SCREEN.referencesId());
   }
 

@@ -153,11 +153,14 @@ public final class JobDriver {
   }
 
   private List<Fact> plan(Pool pool, long now) {
-    if (dispatcher.buildsLackReferences() || state.finalists() != null) {
+    Trials trials = state.trials();
+    boolean starting = trials.phasesPlanned() == 0 || trials.planIsTorn();
+    // A search that streams starts its first builds while their references are made.
+    if (state.finalists() != null
+        || (dispatcher.buildsLackReferences() && !(starting && streams()))) {
       return List.of();
     }
-    Trials trials = state.trials();
-    if (trials.phasesPlanned() == 0 || trials.planIsTorn()) {
+    if (starting) {
       return consult(pool, now);
     }
     // A search that has no more to do than judge its finalists has not run out of time.

@@ -8,6 +8,7 @@ import dev.routetuner.core.result.JobResult;
 import dev.routetuner.core.space.Precision;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.space.Route;
+import dev.routetuner.core.work.Task;
 import dev.routetuner.testing.TestJobs;
 import java.util.HashMap;
 import java.util.List;
@@ -116,6 +117,16 @@ class StreamingSearchTest {
                             .equals(
                                 Route.parse("-precision:matmul=fp16 -precision:pointwise=fp16"))));
     assertThat(job.seconds()).isLessThan(25);
+    assertThat(job.run().winner().changes()).contains(INT8);
+  }
+
+  @Test
+  void theFirstBuildsRunWhileTheScreensReferencesAreMade() {
+    TimedJob job = transformer(0, 8);
+    job.screenSeconds = 20;
+    job.runUntil(() -> job.bestMs() < 1.1);
+    assertThat(job.seconds()).isBetween(20.0, 20 + job.quickSeconds - 1);
+    assertThat(job.emitted.get(0).task()).isEqualTo(new Task.ComputeReferences(Part.SCREEN));
     assertThat(job.run().winner().changes()).contains(INT8);
   }
 

@@ -93,6 +93,9 @@ final class TimedJob implements Outbox {
   /** When the calibration and the larger references are ready, which take no worker. */
   double cpuSeconds = 6;
 
+  /** When the screen's references are ready, without which no build is judged. */
+  double screenSeconds;
+
   /** Whether the search part's verdicts show the limit. */
   boolean shown = true;
 
@@ -243,7 +246,8 @@ final class TimedJob implements Outbox {
             (int) held.stream().filter(work -> work.task() instanceof Task.Build).count());
     boolean blocked = now >= busyFrom && now < busyUntil;
     for (WorkItem work : blocked ? List.<WorkItem>of() : advancing(held)) {
-      if (secondsLeft.merge(work, -TICK_MS / 1000.0, Double::sum) <= 0) {
+      if (secondsLeft.merge(work, -TICK_MS / 1000.0, Double::sum) <= 0
+          && seconds() >= screenSeconds) {
         secondsLeft.remove(work);
         append(answer(work));
       }

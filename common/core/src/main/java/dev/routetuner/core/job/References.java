@@ -25,8 +25,7 @@ final class References {
   private @Nullable Failure failure;
 
   References(Workload workload) {
-    if (workload.accuracy().checked()
-        && workload.pairs().stream().anyMatch(pair -> pair.references().isEmpty())) {
+    if (workload.pairsLackReferences()) {
       open.add(WorkItem.REFERENCES);
     }
     if (workload.data() != null) {
@@ -34,7 +33,7 @@ final class References {
     }
   }
 
-  /** The work ids, with those that builds wait for first. */
+  /** The work ids, with those that a build is judged on first. */
   Set<String> open() {
     return Collections.unmodifiableSet(open);
   }

@@ -134,6 +134,11 @@ public record Workload(
         serving);
   }
 
+  /** Whether some pair is to be judged and has no references yet. */
+  public boolean pairsLackReferences() {
+    return accuracy.checked() && pairs.stream().anyMatch(pair -> pair.references().isEmpty());
+  }
+
   /** What int8 is calibrated on: the listed samples, or else those of the pairs. */
   public List<List<Tensor>> calibrationSamples() {
     return calibration.isEmpty() ? samplesOf(pairs) : calibration;

@@ -11,4 +11,9 @@ import dev.routetuner.core.request.Samples;
  *     tensors
  * @param comparisons how many engines are judged on this part, which widens each interval
  */
-public record SampleRun(Part part, Samples samples, Artifact outputs, int comparisons, long seed) {}
+public record SampleRun(Part part, Samples samples, Artifact outputs, int comparisons, long seed) {
+  /** The same run, for its samples with the references that have come since. */
+  public SampleRun on(Samples referenced) {
+    return new SampleRun(part, referenced, outputs, comparisons, seed);
+  }
+}
