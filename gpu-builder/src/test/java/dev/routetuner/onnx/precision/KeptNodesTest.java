@@ -88,35 +88,43 @@ class KeptNodesTest {
         .containsExactly(kept.split(" ", -1));
   }
 
-  @Test
-  void aFusedChainStartsAfterTheBlockOfASensitiveConvolution() throws Exception {
+  @ParameterizedTest
+  @CsvSource({"1, 3, before0 loud rest", "3, 1, after0 loud rest"})
+  void aFusedChainLosesTheBlockOfASensitiveConvolutionAndItsNearerEnd(
+      int before, int after, String alongWithIt) throws Exception {
     float[] bias = new float[16];
     bias[3] = 300;
     float[] deaf = TestModels.random(16 * 16, 1);
     for (int out = 0; out < 16; out++) {
       deaf[16 * out + 3] = 0;
     }
-    Path model =
-        shop.save(
-            new Sketch()
-                .input("x", ElementType.FP32, 2, 16, 4, 4)
-                .random("w", 16, 16, 1, 1)
-                .floats("bias", bias, 16)
-                .floats("deaf", deaf, 16, 16, 1, 1)
-                .op("stem = Conv x w")
-                .op("loud = Conv stem w bias")
-                .op("worst = Conv loud deaf")
-                .op("rest = Conv worst w")
-                .op("sum = Add rest stem")
-                .op("y = Conv sum w")
-                .output("y", ElementType.FP32, 2, 16, 4, 4)
-                .whole(17));
+    Sketch sketch =
+        new Sketch()
+            .input("x", ElementType.FP32, 2, 16, 4, 4)
+            .random("w", 16, 16, 1, 1)
+            .floats("bias", bias, 16)
+            .floats("deaf", deaf, 16, 16, 1, 1);
+    String fork = convolutions(sketch, "x", "before", before);
+    sketch
+        .op("loud = Conv " + fork + " w bias")
+        .op("worst = Conv loud deaf")
+        .op("rest = Conv worst w")
+        .op("sum = Add rest " + fork);
+    sketch.op("y = Relu " + convolutions(sketch, "sum", "after", after));
+    Path model = shop.save(sketch.output("y", ElementType.FP32, 2, 16, 4, 4).whole(17));
     String route = route("int8", "fp16") + " -precision:placement=fused -precision:keep_worst=1";
 
     assertThat(shop.write(model, route, Target.TENSORRT).keptNodes())
         .extracting(KeptNode::name)
         .startsWith("worst")
-        .containsExactlyInAnyOrder("stem", "loud", "worst", "rest");
+        .containsExactlyInAnyOrder(("worst " + alongWithIt).split(" ", -1));
+  }
+
+  private static String convolutions(Sketch sketch, String input, String name, int count) {
+    for (int i = 0; i < count; i++) {
+      sketch.op(name + i + " = Conv " + (i == 0 ? input : name + (i - 1)) + " w");
+    }
+    return name + (count - 1);
   }
 
   @Test

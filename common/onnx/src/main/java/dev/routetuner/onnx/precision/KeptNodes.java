@@ -8,16 +8,12 @@ import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.trial.KeptNode;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.Node;
-import dev.routetuner.onnx.ir.Value;
 import dev.routetuner.onnx.rewrite.TanhGelu;
-import java.util.Collections;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 
 /** The nodes of the user's model that are taken out of their class's precision, and why. */
 final class KeptNodes {
@@ -59,11 +55,10 @@ final class KeptNodes {
       keepProductsBeforeGelu(worst, new Exemption(around, "its GELU feeds a sensitive product"));
     }
     if (choice.fused()) {
-      keepConvolutionsBefore(
+      closeGaps(
           graph,
           worst,
-          new Exemption(
-              around, "it leads up to a sensitive convolution, or shares its residual block"));
+          new Exemption(around, "it shares its end of a fused chain with a sensitive convolution"));
     }
   }
 
@@ -76,22 +71,14 @@ final class KeptNodes {
     }
   }
 
-  /** A gap in a chain of int8 convolutions costs more than 16 bits up to that place do. */
-  private void keepConvolutionsBefore(Graph graph, List<Node> worst, Exemption exemption) {
-    Set<Value> before = new HashSet<>();
-    worst.stream()
-        .filter(node -> classes.get(node) == PrecisionClass.CONV)
-        .forEach(node -> before.add(endOfBranch(node).orElse(node).output(0)));
-    List<Node> backwards = graph.nodes();
-    Collections.reverse(backwards);
-    for (Node node : backwards) {
-      boolean convolution = node.is("Conv", "ConvTranspose") && classes.containsKey(node);
-      boolean leads = node.outputs().stream().anyMatch(before::contains);
-      if (leads) {
-        before.addAll(node.reads());
-      }
-      if (leads && convolution) {
-        exemptions.putIfAbsent(node, exemption);
+  private void closeGaps(Graph graph, List<Node> worst, Exemption exemption) {
+    ChainEnds chains = new ChainEnds(graph);
+    for (Node node : worst) {
+      if (classes.get(node) == PrecisionClass.CONV) {
+        chains
+            .toNearerEnd(
+                node, other -> classes.containsKey(other) && !exemptions.containsKey(other))
+            .forEach(other -> exemptions.put(other, exemption));
       }
     }
   }
@@ -116,13 +103,6 @@ final class KeptNodes {
                     requireNonNull(exemptions.get(node)).reason(),
                     calibration.errorShare(node).orElse(null)))
         .toList();
-  }
-
-  /** The Add in which a residual branch ends, if the node is on one. */
-  private static Optional<Node> endOfBranch(Node node) {
-    return node.is("Add") && node.inputs().stream().noneMatch(Value::isFixed)
-        ? Optional.of(node)
-        : node.output(0).onlyReader().flatMap(KeptNodes::endOfBranch);
   }
 
   /** A name sets a floor, so it lowers no node that the route leaves in fp32. */
