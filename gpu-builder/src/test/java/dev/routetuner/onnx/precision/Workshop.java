@@ -11,6 +11,7 @@ import ai.onnx.proto.OnnxMl.TensorProto;
 import dev.routetuner.builder.backend.Backend;
 import dev.routetuner.builder.backend.BackendSetup;
 import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.builder.backend.LayerTimes;
 import dev.routetuner.builder.onnxruntime.OnnxRuntimeSurvey;
 import dev.routetuner.builder.worker.Deadline;
 import dev.routetuner.builder.worker.WorkerPool;
@@ -76,24 +77,49 @@ final class Workshop implements AutoCloseable {
   /** Measures what the choice needs, as a builder does, and rewrites the model. */
   PrecisionRewrite.Result write(Path model, PrecisionChoice choice, Target target)
       throws Exception {
+    return PrecisionRewrite.write(
+        model, choice, target, calibrate(model, choice, target, this::feed), newFolder());
+  }
+
+  /** For each model that a route's calibration runs, its operators in the order of their runs. */
+  List<List<String>> operatorsAsRun(Path model, String route) throws Exception {
+    List<List<String>> orders = new ArrayList<>();
+    calibrate(
+        model,
+        choice(route),
+        Target.TENSORRT,
+        (file, inputs) -> {
+          Path trace = newFolder();
+          LayerTimes times =
+              pool.use(
+                  worker ->
+                      worker.profile(file, Map.of(), inputs.get(0), trace, Duration.ofHours(1)));
+          orders.add(times.layers().stream().map(LayerTimes.Layer::type).toList());
+          return feed(file, inputs);
+        });
+    return orders;
+  }
+
+  private Calibration calibrate(
+      Path model, PrecisionChoice choice, Target target, ModelRunner<Exception> runner)
+      throws Exception {
     Calibration calibration = Calibration.NONE;
     if (choice.needsCalibration()) {
       List<List<TensorFile>> samples = inputs(model, random(model, 1, 2, 3, 4));
       calibration =
-          CalibrationModel.measure(
-              model, choice.readings(target), samples, this::feed, newFolder());
+          CalibrationModel.measure(model, choice.readings(target), samples, runner, newFolder());
       if (choice.correctsBias()) {
         calibration =
             BiasCorrection.measure(
-                model, choice, target, calibration, samples, this::feed, newFolder());
+                model, choice, target, calibration, samples, runner, newFolder());
       }
       if (choice.keepWorst() > 0) {
         calibration =
             Sensitivity.measure(
-                model, choice, target, calibration, samples.get(0), this::feed, newFolder());
+                model, choice, target, calibration, samples.get(0), runner, newFolder());
       }
     }
-    return PrecisionRewrite.write(model, choice, target, calibration, newFolder());
+    return calibration;
   }
 
   PrecisionRewrite.Result write(Path model, String route, Target target, Calibration calibration)

@@ -106,6 +106,7 @@ public final class CalibrationModel {
       List<Reading> readings = model.measure(new GraphEditor(graph.main()));
       if (!readings.isEmpty()) {
         graph.main().clearOutputs();
+        ReadEarly.arrange(graph.main(), readings.stream().map(Reading::value).toList());
         for (Reading reading : readings) {
           model.subjectsByOutput.put(reading.value().name(), reading.subject());
           graph.main().addOutput(reading.value(), Protos.floatVector(reading.length()));

@@ -98,6 +98,7 @@ public final class Sensitivity {
       }
       origins.add(node.origin());
     }
+    ReadEarly.arrange(editor.body(), squares);
     editor.moveToEnd();
     List<Value> outputs = new ArrayList<>();
     outputs.add(editor.add("Concat", "squares", squares, Protos.integer("axis", 0)));

@@ -104,6 +104,7 @@ final class Simulation {
     TypeProto.Builder vector = TypeProto.newBuilder();
     vector.getTensorTypeBuilder().setElemType(FLOAT_VALUE).getShapeBuilder().addDimBuilder();
     graph.main().clearOutputs();
+    ReadEarly.arrange(graph.main(), outputs);
     outputs.forEach(output -> graph.main().addOutput(output, vector.build()));
     new RaiseOpset((bound, type) -> bound).apply(graph);
     return Graphs.save(graph, writer);
