@@ -60,6 +60,35 @@ class KeptNodesTest {
         .isLessThan(shop.error(model, shop.rewrite(model, route, target)) / 5);
   }
 
+  /** Its error is small beside its own result, from which the model then takes the offset. */
+  @ParameterizedTest
+  @CsvSource({"20, 3", "49, 48", "150, 77"})
+  void aProductWithALargeOffsetIsNotMistakenForItsNeighbour(int layers, int loud) throws Exception {
+    Sketch sketch = new Sketch().floats("offset", filled(1000), 16).floats("none", filled(0), 16);
+    StringBuilder sum = new StringBuilder("y = Sum");
+    for (int i = 0; i < layers; i++) {
+      String bias = i == loud ? "offset" : "none";
+      sketch
+          .random("weights" + i, 16, 16)
+          .scalar("gain" + i, i == loud ? 100 : 1)
+          .op("product%d = Gemm x weights%d %s".formatted(i, i, bias))
+          .op("centred%d = Sub product%d %s".formatted(i, i, bias))
+          .op("gained%d = Mul centred%d gain%d".formatted(i, i, i));
+      sum.append(" gained").append(i);
+    }
+    Path model = shop.save(sketch.op(sum.toString()).model(17));
+
+    assertThat(shop.write(model, INT8 + " -precision:keep_worst=1", Target.TENSORRT).keptNodes())
+        .extracting(KeptNode::name)
+        .containsExactly("product" + loud);
+  }
+
+  private static float[] filled(float value) {
+    float[] values = new float[16];
+    Arrays.fill(values, value);
+    return values;
+  }
+
   @ParameterizedTest
   @CsvSource({"on, down up", "off, down"})
   void aProductThatFusesWithItsGeluIsKeptWithTheOneThatItFeeds(String fastGelu, String kept)

@@ -29,11 +29,10 @@ class ReadEarlyTest {
 
       List<List<String>> steps =
           shop.operatorsAsRun(
-              model,
-              "-precision:conv=int8 -precision:equalise=on -precision:bias_correction=on -precision:keep_worst=1");
+              model, "-precision:conv=int8 -precision:equalise=on -precision:bias_correction=on");
 
       assertThat(steps)
-          .hasSize(4)
+          .hasSize(3)
           .allSatisfy(
               types ->
                   assertThat(types.subList(0, types.indexOf("Tanh")))

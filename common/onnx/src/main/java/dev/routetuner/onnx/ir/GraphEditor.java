@@ -134,6 +134,28 @@ public final class GraphEditor {
     return output;
   }
 
+  /**
+   * Adds an If with no outputs yet. Its bodies are empty, and the first is for a true condition.
+   */
+  public Node addIf(Value condition) {
+    NodeProto.Builder proto =
+        NodeProto.newBuilder()
+            .setOpType("If")
+            .setName(body.graph().freshName(condition.name() + "/If"));
+    for (String branch : List.of("then_branch", "else_branch")) {
+      proto
+          .addAttributeBuilder()
+          .setName(branch)
+          .setType(AttributeProto.AttributeType.GRAPH)
+          .getGBuilder()
+          .setName(branch);
+    }
+    Node node = insert(proto).setInputs(List.of(condition));
+    Protos.subgraphs(proto.build())
+        .forEach(branch -> node.bodies.add(new Body(body.graph(), branch, body)));
+    return node;
+  }
+
   private Value store(Value value, TensorProto tensor) {
     value.hold(tensor);
     insert(NodeProto.newBuilder().setOpType("Constant")).addOutput(value).initialiser = true;

@@ -61,10 +61,12 @@ public final class BiasCorrection implements Pass {
       Graph graph = Graphs.load(onnx);
       Simulation simulation =
           new Simulation(graph, choice, target, ranges, weights, writer, folder);
+      GraphEditor editor = new GraphEditor(graph.main());
       List<Value> means = new ArrayList<>();
       for (QuantizableOp product : simulation.products()) {
         if (biasOf(product).isPresent()) {
-          Value mean = channelMeans(simulation.error(product), product, simulation.editor());
+          editor.moveAfter(product.node());
+          Value mean = channelMeans(simulation.error(product, editor), product, editor);
           means.add(mean);
           origins.put(mean.name(), product.node().origin());
         }

@@ -1,46 +1,57 @@
 package dev.routetuner.onnx.precision;
 
-import ai.onnx.proto.OnnxMl.TensorProto;
-import dev.routetuner.core.data.ElementType;
 import dev.routetuner.files.tensor.TensorFile;
 import dev.routetuner.onnx.io.ModelSignature;
-import dev.routetuner.onnx.io.ModelWriter;
-import dev.routetuner.onnx.io.WeightReader;
-import dev.routetuner.onnx.ir.Graph;
-import dev.routetuner.onnx.ir.GraphEditor;
-import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.ir.Origin;
-import dev.routetuner.onnx.ir.Protos;
-import dev.routetuner.onnx.ir.Value;
-import dev.routetuner.onnx.rewrite.Graphs;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
- * Measures each product's share of the error that 8 bits cause in the model's outputs, with one
- * model and a fixed number of runs. A switch puts each product's simulated error into the model.
- * Each run turns on one stretch of neighbouring products, whose errors the later layers amplify
- * alike, and they share what reaches the outputs by the size of their own.
+ * Measures each product's share of the error that 8 bits cause in the model's outputs, in at most
+ * 25 runs of a {@link SwitchedModel}. Each run rounds one stretch of neighbouring products, which
+ * share what reaches the outputs by the size of their own errors. That can blame the wrong
+ * neighbour, as beside logits with a large common offset, so the stretches that matter most are
+ * split and run again.
  */
 public final class Sensitivity {
-  private static final int STRETCHES = 16;
+  private static final int STRETCHES = 12;
+
+  /** How many stretches each further round splits. */
+  private static final List<Integer> SPLITS = List.of(2, 1);
+
+  private static final int PIECES = 4;
   private static final int ROWS = 2;
 
-  /** About how many elements of each output are compared. */
-  private static final long COMPARED = 1 << 16;
+  /** The products from {@code first} to before {@code end}, in graph order. */
+  private record Stretch(int first, int end) {
+    int size() {
+      return end - first;
+    }
 
-  private final List<Origin> origins = new ArrayList<>();
-  private String switches = "";
+    List<Stretch> split(int most) {
+      int count = Math.min(most, size());
+      return IntStream.range(0, count)
+          .mapToObj(i -> new Stretch(first + i * size() / count, first + (i + 1) * size() / count))
+          .toList();
+    }
+  }
+
+  /** The relative squared errors of a stretch: in the outputs, and in each product's result. */
+  private record Errors(Stretch stretch, double reached, List<Double> own) {
+    double ownSum() {
+      return own.stream().mapToDouble(Double::doubleValue).sum();
+    }
+  }
 
   private Sensitivity() {}
 
@@ -54,149 +65,101 @@ public final class Sensitivity {
       ModelRunner<E> runner,
       Path folder)
       throws E, IOException, InterruptedException {
-    Sensitivity measuring = new Sensitivity();
-    Path file;
-    try (WeightReader weights = new WeightReader(onnx);
-        ModelWriter writer = new ModelWriter(weights, folder)) {
-      Graph graph = Graphs.load(onnx);
-      Simulation simulation =
-          new Simulation(graph, choice, target, ranges, weights, writer, folder);
-      if (simulation.products().isEmpty()) {
-        return ranges;
-      }
-      file = Simulation.save(graph, measuring.addSwitches(simulation, ranges), writer);
-    } catch (UncheckedIOException e) {
-      throw e.getCause();
+    SwitchedModel model = SwitchedModel.write(onnx, choice, target, ranges, folder).orElse(null);
+    if (model == null) {
+      return ranges;
     }
-    List<List<TensorFile>> runs = measuring.runs(firstRows(onnx, sample, folder), folder);
-    return ranges.withErrorShares(measuring.shares(runner.run(file, runs)));
+    List<Errors> errors = errors(model, firstRows(onnx, sample, folder), runner);
+    return ranges.withErrorShares(shares(errors, model.products()));
   }
 
-  /** Returns the outputs: two sums of squares for each product, then the model's own floats. */
-  private List<Value> addSwitches(Simulation simulation, Calibration calibration) {
-    GraphEditor editor = simulation.editor();
-    List<QuantizableOp> products = simulation.products();
-    Value all = editor.newValue("switches");
-    editor.body().addInput(all, Protos.floatVector(products.size()));
-    switches = all.name();
-    List<Value> squares = new ArrayList<>();
-    for (QuantizableOp product : products) {
-      Node node = product.node();
-      Value result = node.output(0);
-      List<Node> own = result.users();
-      Value error = lessMean(simulation.error(product), product, calibration, editor);
-      Value exact = editor.newValue("exact");
-      // All that this has added reads the exact result, and the model's nodes the switched one.
-      result.users().stream()
-          .filter(user -> !own.contains(user))
-          .forEach(user -> user.setInput(user.inputs().indexOf(result), exact));
-      node.setOutput(0, exact);
-      Value on = editor.add("Gather", "on", List.of(all, longs(editor, origins.size())));
-      editor.compute(result, "Add", List.of(exact, editor.add("Mul", "added", List.of(error, on))));
-      for (Value each : List.of(error, exact)) {
-        squares.add(editor.add("ReduceSumSquare", "squares", List.of(flat(each, editor))));
-      }
-      origins.add(node.origin());
-    }
-    ReadEarly.arrange(editor.body(), squares);
-    editor.moveToEnd();
-    List<Value> outputs = new ArrayList<>();
-    outputs.add(editor.add("Concat", "squares", squares, Protos.integer("axis", 0)));
-    editor.body().outputs().stream()
-        .filter(Value::isFloat)
-        .forEach(output -> outputs.add(thinned(output, editor)));
-    return outputs;
-  }
-
-  /** The error that is left after a bias correction, if there is one. */
-  private static Value lessMean(
-      Value error, QuantizableOp product, Calibration calibration, GraphEditor editor) {
-    float[] means = calibration.meanErrors(product.node()).orElse(null);
-    if (means == null) {
-      return error;
-    }
-    TensorProto.Builder mean = Protos.floats(means).toBuilder();
-    for (int axis = 2; product.isConvolution() && axis < product.weights().getDimsCount(); axis++) {
-      mean.addDims(1);
-    }
-    return editor.add("Sub", "error", List.of(error, editor.constant("mean", mean.build())));
-  }
-
-  /** Evenly spaced elements. The step is odd, so that it does not keep to a few columns. */
-  private static Value thinned(Value output, GraphEditor editor) {
-    Value flat = flat(output, editor);
-    Value size = editor.add("Shape", "size", List.of(flat));
-    Value half = editor.add("Div", "half", List.of(size, longs(editor, 2 * COMPARED)));
-    Value even = editor.add("Add", "even", List.of(half, half));
-    Value step = editor.add("Add", "step", List.of(even, longs(editor, 1)));
-    return editor.add(
-        "Slice", "thinned", List.of(flat, longs(editor, 0), size, longs(editor, 0), step));
-  }
-
-  private static Value flat(Value tensor, GraphEditor editor) {
-    return editor.add("Reshape", "flat", List.of(tensor, longs(editor, -1)));
-  }
-
-  private static Value longs(GraphEditor editor, long one) {
-    return editor.constant("number", Protos.longs(List.of(one)));
-  }
-
-  private int stretches() {
-    return Math.min(STRETCHES, origins.size());
-  }
-
-  private int stretchOf(int product) {
-    return product * stretches() / origins.size();
-  }
-
-  /** One with every switch off, then one for each stretch. */
-  private List<List<TensorFile>> runs(List<TensorFile> sample, Path folder) throws IOException {
-    List<List<TensorFile>> runs = new ArrayList<>();
-    for (int stretch = -1; stretch < stretches(); stretch++) {
-      ByteBuffer on =
-          ByteBuffer.allocate(origins.size() * Float.BYTES).order(ByteOrder.LITTLE_ENDIAN);
-      for (int i = 0; i < origins.size(); i++) {
-        on.putFloat(stretchOf(i) == stretch ? 1 : 0);
-      }
-      Path file = Files.write(folder.resolve("switches" + runs.size()), on.array());
-      List<TensorFile> inputs = new ArrayList<>(sample);
-      inputs.add(new TensorFile(switches, ElementType.FP32, List.of((long) origins.size()), file));
-      runs.add(inputs);
-    }
-    return runs;
-  }
-
-  private Map<Origin, Double> shares(List<List<TensorFile>> runs) throws IOException {
-    float[] squares = Simulation.read(runs.get(0).get(0));
-    double[] own = new double[origins.size()];
-    double[] ownOfStretch = new double[stretches()];
-    for (int i = 0; i < own.length; i++) {
-      own[i] = relative(squares[2 * i], squares[2 * i + 1]);
-      ownOfStretch[stretchOf(i)] += own[i];
-    }
-    double[] reached = new double[stretches()];
-    for (int stretch = 0; stretch < reached.length; stretch++) {
-      for (int output = 1; output < runs.get(0).size(); output++) {
-        reached[stretch] += error(runs.get(0).get(output), runs.get(stretch + 1).get(output));
+  /** Every product is in one of the stretches that this returns. */
+  private static <E extends Exception> List<Errors> errors(
+      SwitchedModel model, List<TensorFile> sample, ModelRunner<E> runner)
+      throws E, IOException, InterruptedException {
+    List<Stretch> stretches = new Stretch(0, model.products().size()).split(STRETCHES);
+    List<Stretch> noneFirst =
+        Stream.concat(Stream.of(new Stretch(0, 0)), stretches.stream()).toList();
+    List<List<TensorFile>> runs = run(model, noneFirst, sample, runner);
+    // A runner may write the next outputs over these.
+    List<float[]> exact = floats(runs.get(0));
+    List<Errors> errors = compare(stretches, runs.subList(1, runs.size()), exact);
+    for (int splits : SPLITS) {
+      List<Errors> loudest =
+          errors.stream()
+              .filter(each -> each.stretch().size() > 1 && each.reached() > 0)
+              .sorted(Comparator.comparingDouble(Errors::reached).reversed())
+              .limit(splits)
+              .toList();
+      if (!loudest.isEmpty()) {
+        List<Stretch> pieces =
+            loudest.stream().flatMap(each -> each.stretch().split(PIECES).stream()).toList();
+        errors.removeAll(loudest);
+        errors.addAll(compare(pieces, run(model, pieces, sample, runner), exact));
       }
     }
+    return errors;
+  }
+
+  private static <E extends Exception> List<List<TensorFile>> run(
+      SwitchedModel model, List<Stretch> stretches, List<TensorFile> sample, ModelRunner<E> runner)
+      throws E, IOException, InterruptedException {
+    List<List<TensorFile>> inputs = new ArrayList<>();
+    for (Stretch stretch : stretches) {
+      inputs.add(
+          Stream.concat(sample.stream(), Stream.of(model.rounding(stretch.first(), stretch.end())))
+              .toList());
+    }
+    return runner.run(model.file(), inputs);
+  }
+
+  private static List<Errors> compare(
+      List<Stretch> stretches, List<List<TensorFile>> runs, List<float[]> exact)
+      throws IOException {
+    List<Errors> all = new ArrayList<>();
+    for (Stretch stretch : stretches) {
+      List<float[]> outputs = floats(runs.get(all.size()));
+      float[] squares = outputs.get(0);
+      all.add(
+          new Errors(
+              stretch,
+              IntStream.range(1, exact.size())
+                  .mapToDouble(i -> error(exact.get(i), outputs.get(i)))
+                  .sum(),
+              IntStream.range(stretch.first(), stretch.end())
+                  .mapToObj(i -> relative(squares[2 * i], squares[2 * i + 1]))
+                  .toList()));
+    }
+    return all;
+  }
+
+  private static List<float[]> floats(List<TensorFile> outputs) throws IOException {
+    List<float[]> all = new ArrayList<>();
+    for (TensorFile output : outputs) {
+      all.add(Simulation.read(output));
+    }
+    return all;
+  }
+
+  private static Map<Origin, Double> shares(List<Errors> all, List<Origin> products) {
     // A model that gives only integers shows nothing, and then its products' own errors decide.
-    double[] weights = Arrays.stream(reached).sum() > 0 ? reached : ownOfStretch;
-    double total = Arrays.stream(weights).sum();
+    ToDoubleFunction<Errors> weight =
+        all.stream().anyMatch(each -> each.reached() > 0) ? Errors::reached : Errors::ownSum;
+    double total = all.stream().mapToDouble(weight).sum();
     Map<Origin, Double> shares = new HashMap<>();
-    for (int i = 0; i < own.length; i++) {
-      int stretch = stretchOf(i);
-      shares.put(
-          origins.get(i),
-          relative(weights[stretch], total) * relative(own[i], ownOfStretch[stretch]));
+    for (Errors errors : all) {
+      for (int i = 0; i < errors.own().size(); i++) {
+        shares.put(
+            products.get(errors.stretch().first() + i),
+            relative(weight.applyAsDouble(errors), total)
+                * relative(errors.own().get(i), errors.ownSum()));
+      }
     }
     return shares;
   }
 
   /** The squared error as a share of the exact output's square; 1 if the shape has changed. */
-  private static double error(TensorFile exactOutput, TensorFile output) throws IOException {
-    float[] exact = Simulation.read(exactOutput);
-    float[] rounded = Simulation.read(output);
+  private static double error(float[] exact, float[] rounded) {
     if (exact.length != rounded.length) {
       return 1;
     }

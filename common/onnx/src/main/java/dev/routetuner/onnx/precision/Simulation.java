@@ -37,7 +37,7 @@ final class Simulation {
   private final Scales scales;
   private final Constants constants;
   private final Target target;
-  private final GraphEditor editor;
+  private final Graph graph;
 
   Simulation(
       Graph graph,
@@ -57,43 +57,41 @@ final class Simulation {
     scales = new Scales(placement, target, products, calibration, weights);
     constants = new Constants(writer);
     this.target = target;
-    editor = new GraphEditor(graph.main());
+    this.graph = graph;
   }
 
   /** In graph order; none if the model cannot have the operators that round. */
   List<QuantizableOp> products() {
-    return RaiseOpset.ceiling(editor.body().graph()) < OPSET
+    return RaiseOpset.ceiling(graph) < OPSET
         ? List.of()
         : placement.products().stream()
-            .filter(product -> product.node().body() == editor.body())
+            .filter(product -> product.node().body() == graph.main())
             .toList();
   }
 
-  /** It stands after what {@link #error} last added. */
-  GraphEditor editor() {
-    return editor;
-  }
-
-  /** Adds the twin of a product, and returns how far its result lies above the product's. */
-  Value error(QuantizableOp product) {
+  /**
+   * Adds the twin of a product, and returns how far its result lies above the product's.
+   *
+   * @param editor stands somewhere after the product
+   */
+  Value error(QuantizableOp product, GraphEditor editor) {
     Node node = product.node();
-    editor.body().graph().needOpset(OPSET);
-    editor.moveAfter(node);
+    graph.needOpset(OPSET);
     Activation activation = placement.activation(product);
     List<Value> inputs = new ArrayList<>(node.inputs());
     inputs.set(
         1 - product.slot(),
         editor.once(
             activation,
-            () -> round(activation.value(), scales.of(activation), activation.isFp8())));
-    inputs.set(product.slot(), roundWeights(product, activation));
+            () -> round(activation.value(), scales.of(activation), activation.isFp8(), editor)));
+    inputs.set(product.slot(), editor.constant("rounded", roundWeights(product, activation)));
     Value twin =
         editor.add(node.opType(), "twin", inputs, node.attributes().toArray(AttributeProto[]::new));
     Value exact = node.output(0);
     if (target == Target.CPU && product.isConvolution()) {
       // The range of a result that a Relu reads leaves out what the Relu drops.
       boolean rectified = node.onlyReader("Relu").isPresent();
-      twin = round(twin, scales.ofOutput(product), false);
+      twin = round(twin, scales.ofOutput(product), false, editor);
       exact = rectified ? editor.add("Relu", "rectified", List.of(exact)) : exact;
     }
     return editor.add("Sub", "error", List.of(twin, exact));
@@ -118,21 +116,22 @@ final class Simulation {
     return values;
   }
 
-  private Value round(Value floats, Encoding encoding, boolean fp8) {
+  private Value round(Value floats, Encoding encoding, boolean fp8, GraphEditor editor) {
     float[] shrink = encoding.shrink;
-    Value smooth = shrink == null ? floats : with("Mul", floats, Protos.floats(shrink));
-    Value steps = with("Div", smooth, Protos.scalar(encoding.scale));
+    Value smooth = shrink == null ? floats : with("Mul", floats, Protos.floats(shrink), editor);
+    Value steps = with("Div", smooth, Protos.scalar(encoding.scale), editor);
     if (fp8) {
-      steps = cast(cast(steps, FLOAT8E4M3FN_VALUE), FLOAT_VALUE);
+      steps = cast(cast(steps, FLOAT8E4M3FN_VALUE, editor), FLOAT_VALUE, editor);
     } else {
       float least = target == Target.CPU ? (float) -encoding.zero : -128;
       steps = editor.add("Round", "steps", List.of(steps));
-      steps = with("Min", with("Max", steps, Protos.scalar(least)), Protos.scalar(least + 255));
+      steps = with("Max", steps, Protos.scalar(least), editor);
+      steps = with("Min", steps, Protos.scalar(least + 255), editor);
     }
-    return with("Mul", steps, Protos.scalar(encoding.scale));
+    return with("Mul", steps, Protos.scalar(encoding.scale), editor);
   }
 
-  private Value roundWeights(QuantizableOp product, Activation activation) {
+  private TensorProto roundWeights(QuantizableOp product, Activation activation) {
     float[] steps = scales.ofWeights(product);
     boolean fp8 = activation.isFp8();
     LongToIntFunction channel = product.channelOf(fp8 ? -1 : product.outAxis());
@@ -145,14 +144,14 @@ final class Simulation {
           float unit = fp8 ? Math.scalb(1f, Math.max(Math.getExponent(scaled), -6) - 3) : 1;
           return (float) Math.rint(scaled / unit) * unit * step;
         };
-    return editor.constant("rounded", constants.convert(product.weights(), FLOAT_VALUE, round));
+    return constants.convert(product.weights(), FLOAT_VALUE, round);
   }
 
-  private Value with(String type, Value value, TensorProto operand) {
+  private static Value with(String type, Value value, TensorProto operand, GraphEditor editor) {
     return editor.add(type, "steps", List.of(value, editor.constant("operand", operand)));
   }
 
-  private Value cast(Value value, int type) {
+  private static Value cast(Value value, int type, GraphEditor editor) {
     return editor.add("Cast", "steps", List.of(value), Protos.integer("to", type));
   }
 }
