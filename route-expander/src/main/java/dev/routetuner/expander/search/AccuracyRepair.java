@@ -100,7 +100,8 @@ final class AccuracyRepair {
     return form.with(KEEP_WORST, String.valueOf(nodes));
   }
 
-  private static int kept(Route route) {
+  /** How many of the most sensitive products a route keeps out of 8 bits. */
+  static int kept(Route route) {
     return Integer.parseInt(route.values().getOrDefault(KEEP_WORST, "0"));
   }
 

@@ -58,7 +58,7 @@ final class FinalField {
           likelyWinners(challenger).flatMap(each -> shorterThan(each).stream()).toList();
       if (challenger.equals(challengers.get(0))) {
         field.addAll(needed);
-        standIn(challenger).ifPresent(field::add);
+        field.addAll(standIns(challenger));
         shorter.stream().takeWhile(unused -> field.size() < SEATS).forEachOrdered(field::add);
       } else if (Stream.of(field, needed, shorter).flatMap(Collection::stream).distinct().count()
           <= SEATS) {
@@ -122,12 +122,22 @@ final class FinalField {
   }
 
   /**
-   * If the search part left a lossy leader's limit in doubt, the engine to win should the held-out
-   * samples reject it.
+   * If the search part left a lossy leader's limit in doubt, the engines to win should the held-out
+   * samples reject it: a more careful repair, and a safer precision.
    */
-  private Optional<Trial> standIn(Trial leader) {
+  private List<Trial> standIns(Trial leader) {
     Evaluation searched = leader.evaluation(Part.SEARCH);
-    return searched == null || searched.shown() ? Optional.empty() : safer.fastestSaferThan(leader);
+    if (searched == null || searched.shown()) {
+      return List.of();
+    }
+    Optional<Trial> careful =
+        contenders.stream()
+            .filter(other -> !other.changes().isQuick())
+            .filter(
+                other ->
+                    AccuracyRepair.kept(other.changes()) > AccuracyRepair.kept(leader.changes()))
+            .findFirst();
+    return Stream.concat(careful.stream(), safer.fastestSaferThan(leader).stream()).toList();
   }
 
   private List<Trial> withSafer(Trial challenger) {

@@ -40,10 +40,16 @@ final class PrecisionRace {
   /**
    * How a line stands, and its fastest quick route that passes; in an open line, one that awaits
    * the search part.
+   *
+   * @param repairs the routes that its repair tried, those that keep more nodes first
    */
-  private record Line(boolean done, @Nullable Route best) {
-    static final Line OPEN = new Line(false, null);
-    static final Line NONE = new Line(true, null);
+  private record Line(boolean done, @Nullable Route best, List<Route> repairs) {
+    static final Line OPEN = new Line(false, null, List.of());
+    static final Line NONE = new Line(true, null, List.of());
+
+    Line after(List<Route> tried) {
+      return new Line(done, best, tried);
+    }
   }
 
   private final Agenda agenda;
@@ -89,7 +95,25 @@ final class PrecisionRace {
         agenda.built(List.of(full));
       }
     }
+    reserve(eight, toBeat(half))
+        .map(form -> form.without(quick))
+        .filter(this::cacheIsWarm)
+        .ifPresent(full -> agenda.built(List.of(full)));
     return ready ? pick(rivals) : Optional.empty();
+  }
+
+  /**
+   * The repair that barely passed the search part is the likeliest to fail the held-out samples. In
+   * reserve is the most careful one that passed and has half of its lead.
+   */
+  private Optional<Route> reserve(Line eight, double toBeat) {
+    Route best = eight.best();
+    return best == null || !agenda.isDoubtful(best)
+        ? Optional.empty()
+        : eight.repairs().stream()
+            .filter(route -> AccuracyRepair.kept(route) > AccuracyRepair.kept(best))
+            .filter(route -> cost(route) < (cost(best) + toBeat) / 2)
+            .findFirst();
   }
 
   /**
@@ -235,8 +259,9 @@ final class PrecisionRace {
         .map(
             tried ->
                 fastestPassing(
-                    Stream.concat(forms.stream(), withSoundFullBuilds(tried).stream()).toList(),
-                    toBeat))
+                        Stream.concat(forms.stream(), withSoundFullBuilds(tried).stream()).toList(),
+                        toBeat)
+                    .after(tried))
         .orElse(Line.OPEN);
   }
 
@@ -261,7 +286,7 @@ final class PrecisionRace {
     if (best == null || cost(best) > toBeat + NEAR) {
       return Line.NONE;
     }
-    return new Line(agenda.judged(best), best);
+    return new Line(agenda.judged(best), best, List.of());
   }
 
   /**

@@ -195,6 +195,25 @@ class StreamingSearchTest {
         .isEqualTo("-precision:matmul=fp16 -precision:pointwise=fp16");
   }
 
+  @ParameterizedTest
+  @CsvSource({"8, 10, 10, 36", "1, 10, 10, 36", "8, 2, 2, 9"})
+  void aMoreCarefulRepairStandsInIfTheHeldOutSamplesRejectTheFastest(
+      int workers, int heldOutNeeds, int leastKept, int mostKept) {
+    TimedJob job = transformer(0, workers);
+    job.noise = 0.004;
+    job.shown = false;
+    job.fails =
+        (route, part) ->
+            part != Part.SCREEN
+                && route.lossiest().isQuantised()
+                && kept(route) < (part == Part.SEARCH ? 2 : heldOutNeeds);
+
+    Route winner = job.run().winner().changedKnobs();
+
+    assertThat(winner.isQuick()).isFalse();
+    assertThat(kept(winner)).isBetween(leastKept, mostKept);
+  }
+
   @Test
   void aRewriteThatSlowsTheModelIsLeftOutOfEightBitsToo() {
     TimedJob job = transformer(0, 8);
