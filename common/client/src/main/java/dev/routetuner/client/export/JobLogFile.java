@@ -5,19 +5,19 @@ import dev.routetuner.core.error.Errors;
 import dev.routetuner.core.job.JobEvent;
 import dev.routetuner.files.SafeFiles;
 import dev.routetuner.platform.kafka.Topics;
-import java.io.BufferedInputStream;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.avro.AvroRuntimeException;
 import org.apache.avro.Schema;
-import org.apache.avro.file.DataFileStream;
+import org.apache.avro.file.DataFileReader;
 import org.apache.avro.file.DataFileWriter;
+import org.apache.avro.file.SeekableByteArrayInput;
+import org.apache.avro.file.SeekableInput;
 import org.apache.avro.generic.GenericDatumWriter;
 import org.apache.avro.generic.GenericRecord;
 
@@ -59,18 +59,36 @@ public final class JobLogFile implements Closeable {
   /** Reads every whole event; a torn last one is left out. */
   public static List<JobEvent> read(Path file) throws IOException {
     List<JobEvent> events = new ArrayList<>();
-    try (InputStream in = new BufferedInputStream(Files.newInputStream(file));
-        DataFileStream<GenericRecord> reader = open(file, in)) {
-      while (reader.hasNext()) {
-        events.add(Topics.JOB_LOG.mapper().fromAvro(reader.next()));
+    try (SeekableInput in = new SeekableByteArrayInput(Files.readAllBytes(file));
+        DataFileReader<GenericRecord> reader = open(file, in)) {
+      try {
+        while (reader.hasNext()) {
+          events.add(Topics.JOB_LOG.mapper().fromAvro(reader.next()));
+        }
+      } catch (AvroRuntimeException | BadRequestException e) {
+        if (!(e.getCause() instanceof EOFException)) {
+          throw new BadRequestException(damaged(file, events, Errors.describe(e)), e);
+        }
       }
-    } catch (AvroRuntimeException e) {
-      if (!(e.getCause() instanceof EOFException)) {
-        throw new BadRequestException(
-            "The job log %s is damaged: %s".formatted(file, Errors.describe(e)), e);
+      if (hasLaterBlock(reader, in.length())) {
+        throw new BadRequestException(damaged(file, events, "the next one has a wrong length."));
       }
     }
     return events;
+  }
+
+  private static String damaged(Path file, List<JobEvent> whole, String how) {
+    return "The job log %s is damaged after %d events: %s".formatted(file, whole.size(), how);
+  }
+
+  /** Damage can look like the end of the file, but only a torn block is the last. */
+  private static boolean hasLaterBlock(DataFileReader<?> reader, long length) throws IOException {
+    try {
+      reader.sync(reader.previousSync());
+      return reader.previousSync() < length;
+    } catch (EOFException noMarker) {
+      return false;
+    }
   }
 
   public void append(JobEvent event) throws IOException {
@@ -83,10 +101,10 @@ public final class JobLogFile implements Closeable {
     writer.close();
   }
 
-  private static DataFileStream<GenericRecord> open(Path file, InputStream in) {
-    DataFileStream<GenericRecord> reader;
+  private static DataFileReader<GenericRecord> open(Path file, SeekableInput in) {
+    DataFileReader<GenericRecord> reader;
     try {
-      reader = new DataFileStream<>(in, Topics.JOB_LOG.mapper().datumReader());
+      reader = new DataFileReader<>(in, Topics.JOB_LOG.mapper().datumReader());
     } catch (IOException e) {
       throw new BadRequestException(
           "%s is not a job log: %s".formatted(file, Errors.describe(e)), e);

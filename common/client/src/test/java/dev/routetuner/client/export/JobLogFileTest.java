@@ -44,6 +44,33 @@ class JobLogFileTest {
   }
 
   @Test
+  void damageBeforeTheLastEventIsNeverTakenForTheEnd() throws IOException {
+    List<JobEvent> events = events("job", opening("d"), timed("d", 1));
+    Path file = folder.resolve("log.avro");
+    long start;
+    long end;
+    try (JobLogFile log = JobLogFile.start(file, events.subList(0, 3))) {
+      start = Files.size(file);
+      log.append(events.get(3));
+      end = Files.size(file);
+      log.append(events.get(4));
+      log.append(events.get(5));
+    }
+    byte[] whole = Files.readAllBytes(file);
+
+    for (long at = start; at < end; at++) {
+      byte[] damaged = whole.clone();
+      damaged[(int) at] ^= (byte) 0xfe;
+      Files.write(file, damaged);
+      try {
+        assertThat(JobLogFile.read(file)).as("damage at %d", at - start).hasSize(6);
+      } catch (BadRequestException refusal) {
+        assertThat(refusal).hasMessageContaining("log.avro is damaged");
+      }
+    }
+  }
+
+  @Test
   void anotherFileIsRefusedByName() throws IOException {
     Path file = Files.writeString(folder.resolve("notes.txt"), "not a log");
 
