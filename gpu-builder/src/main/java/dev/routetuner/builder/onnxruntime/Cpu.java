@@ -1,5 +1,6 @@
 package dev.routetuner.builder.onnxruntime;
 
+import dev.routetuner.core.pool.Pool;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -13,8 +14,7 @@ final class Cpu {
 
   /** The model and the number of cores that this process may use. */
   static String describe() {
-    int cores = Runtime.getRuntime().availableProcessors();
-    return model() + ", " + cores + (cores == 1 ? " core" : " cores");
+    return Pool.cpu(model(), Runtime.getRuntime().availableProcessors());
   }
 
   private static String model() {

@@ -276,6 +276,7 @@ public final class JobDriver {
     ServingSearch.Step step =
         ServingSearch.next(
             requireNonNull(state.spec()),
+            requireNonNull(state.accepted()).pool(),
             state.workload(),
             state.trials(),
             picked,

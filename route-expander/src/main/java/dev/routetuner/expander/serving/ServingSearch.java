@@ -3,6 +3,7 @@ package dev.routetuner.expander.serving;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.routetuner.core.pool.Pool;
 import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Load;
 import dev.routetuner.core.request.Part;
@@ -32,7 +33,7 @@ import java.util.stream.Stream;
  * strategy, it is a pure function of the trials.
  */
 public final class ServingSearch {
-  private static final List<Integer> STREAMS = List.of(1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64);
+  private static final List<Integer> STREAMS = List.of(1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48);
 
   /** A lead of one single timing over another that noise seldom gives. */
   private static final double LEAD = 1.02;
@@ -61,15 +62,20 @@ public final class ServingSearch {
   private final Trials all;
   private final boolean mayBuild;
   private final double boundMs;
+
+  /** On a CPU, more calls than cores gain only by taking time from other programs. */
+  private final int mostStreams;
+
   private final Set<Build> builds = new LinkedHashSet<>();
   private final Set<UnderLoad> timings = new LinkedHashSet<>();
   private final Set<Trial> field = new LinkedHashSet<>();
 
-  private ServingSearch(JobSpec spec, Workload workload, Trials all, boolean mayBuild) {
+  private ServingSearch(JobSpec spec, Pool pool, Workload workload, Trials all, boolean mayBuild) {
     this.spec = spec;
     this.workload = workload;
     this.all = all;
     this.mayBuild = mayBuild;
+    mostStreams = Math.min(pool.cores().orElse(Serving.MAX_STREAMS), Serving.MAX_STREAMS);
     serving = requireNonNull(spec.serving());
     plan = requireNonNull(workload.serving());
     boundMs = requireNonNullElse(serving.maxComputeLatencyMs(), Double.POSITIVE_INFINITY);
@@ -82,10 +88,15 @@ public final class ServingSearch {
    * @param mayBuild whether the time limit leaves room for a build
    */
   public static Step next(
-      JobSpec spec, Workload workload, Trials all, List<Trial> picked, boolean mayBuild) {
+      JobSpec spec,
+      Pool pool,
+      Workload workload,
+      Trials all,
+      List<Trial> picked,
+      boolean mayBuild) {
     return workload.serving() == null || picked.isEmpty()
         ? new Step(List.of(), List.of(), picked, List.of())
-        : new ServingSearch(spec, workload, all, mayBuild).run(picked);
+        : new ServingSearch(spec, pool, workload, all, mayBuild).run(picked);
   }
 
   private Step run(List<Trial> picked) {
@@ -268,7 +279,7 @@ public final class ServingSearch {
     return serving.byThroughput() && serving.infStreams() == null;
   }
 
-  /** The numbers of streams that the request and the memory allow. */
+  /** The numbers of streams that the request, the cores and the memory allow. */
   private List<Integer> streams(Trial trial) {
     if (!searchesStreams()) {
       return List.of(serving.leastStreams());
@@ -276,7 +287,8 @@ public final class ServingSearch {
     Long cap = spec.search().maxDeviceMemoryBytes();
     Workload own =
         trial.reprofiled() ? workload.withProfiles(trial.candidate().profiles()) : workload;
-    return STREAMS.stream()
+    return Stream.concat(
+            STREAMS.stream().filter(count -> count < mostStreams), Stream.of(mostStreams))
         .filter(count -> cap == null || trial.engine().servedBytes(own, count) <= cap)
         .toList();
   }

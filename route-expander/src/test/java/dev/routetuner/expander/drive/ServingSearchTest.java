@@ -6,11 +6,13 @@ import static org.assertj.core.api.Assertions.within;
 import dev.routetuner.core.job.Decision;
 import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.job.JobState;
+import dev.routetuner.core.pool.Pool;
 import dev.routetuner.core.request.Accuracy;
 import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Load;
 import dev.routetuner.core.request.MetricChoice;
 import dev.routetuner.core.request.Part;
+import dev.routetuner.core.request.PoolChoice;
 import dev.routetuner.core.request.Profile;
 import dev.routetuner.core.request.Search;
 import dev.routetuner.core.request.Serving;
@@ -265,6 +267,19 @@ class ServingSearchTest {
 
     assertThat(serving.loads()).allMatch(load -> load.streams() == 3);
     assertThat(serving.batch()).isBetween(16, 20);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 5})
+  void aCpuGetsNoMoreCallsThanItHasCores(int cores) {
+    Pool cpu = Pool.of(PoolChoice.ONNXRUNTIME, Pool.cpu("Test CPU", cores), Map.of());
+    TimedJob job =
+        new TimedJob(1, 1, TestJobs.spec(twoRoutes(null)).with(throughput(null, null)), cpu);
+    job.served = ServedModel.withTraffic();
+    job.noise = 0;
+
+    assertThat(job.run().serving().loads().stream().mapToInt(load -> load.streams()).max())
+        .hasValue(cores);
   }
 
   @Test

@@ -112,6 +112,7 @@ final class TimedJob implements Outbox {
   /** The most builds that were under way at once. */
   int mostBuilds;
 
+  private final Pool pool;
   private final int workers;
   private final Random random;
   private final Membership members = new Membership();
@@ -124,6 +125,11 @@ final class TimedJob implements Outbox {
   private int read;
 
   TimedJob(long seed, int workers, JobSpec spec) {
+    this(seed, workers, spec, GPU);
+  }
+
+  TimedJob(long seed, int workers, JobSpec spec, Pool pool) {
+    this.pool = pool;
     this.workers = workers;
     random = new Random(seed * 7919 + 1);
     List<Knob> knobs =
@@ -131,9 +137,9 @@ final class TimedJob implements Outbox {
                 KnobCatalog.tensorrt10(), KnobCatalog.builderSettings(), PrecisionKnobs.tensorrt())
             .flatMap(List::stream)
             .toList();
-    members.update(GPU.id(), new PoolEvent(new PoolOffer(GPU, "1", knobs, List.of())), 0);
+    members.update(pool.id(), new PoolEvent(new PoolOffer(pool, "1", knobs, List.of())), 0);
     append(
-        new Fact.Requested(spec.with(new PoolChoice(GPU.backend(), null, null), spec.accuracy())));
+        new Fact.Requested(spec.with(new PoolChoice(pool.backend(), null, null), spec.accuracy())));
     replaceExpander();
   }
 
@@ -260,7 +266,7 @@ final class TimedJob implements Outbox {
         "builder",
         new PoolEvent(
             new Heartbeat(
-                "builder", GPU.id(), workers, keys, List.of(), blocked ? keys : List.of())),
+                "builder", pool.id(), workers, keys, List.of(), blocked ? keys : List.of())),
         now);
     members.update(
         "validator",

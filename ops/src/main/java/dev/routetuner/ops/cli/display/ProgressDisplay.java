@@ -30,6 +30,10 @@ public final class ProgressDisplay {
   private final TimeLeft timeLeft = new TimeLeft();
   private final long startedAt;
   private @Nullable JobStatus status;
+
+  /** What the search of loads is doing, whose length the pace of the builds does not tell. */
+  private @Nullable String loadActivity;
+
   private long estimatedAt;
   private long sentAt;
   private String shown = "";
@@ -72,6 +76,16 @@ public final class ProgressDisplay {
     }
     if (terminal.columns() == 0) {
       DataSetProgress.line(fact, state).ifPresent(this::say);
+    }
+    if (fact instanceof Fact.Planned || fact instanceof Fact.FinalPlanned) {
+      loadActivity = null;
+    } else if (fact instanceof Fact.MeasurePlanned batch && !batch.loads().isEmpty()) {
+      String activity =
+          batch.confirms() ? "confirming the latency bound" : "timing engines under load";
+      if (terminal.columns() == 0 && !activity.equals(loadActivity)) {
+        say("Now " + activity + ".");
+      }
+      loadActivity = activity;
     }
   }
 
@@ -125,7 +139,7 @@ public final class ProgressDisplay {
     if (now - sentAt >= EVENT_EVERY_MS) {
       send();
     }
-    if (terminal.columns() == 0 && now - estimatedAt >= ESTIMATE_EVERY_MS) {
+    if (terminal.columns() == 0 && loadActivity == null && now - estimatedAt >= ESTIMATE_EVERY_MS) {
       estimatedAt = now;
       timeLeft.words(state, now).ifPresent(left -> say("The search has " + left + "."));
     }
@@ -173,7 +187,7 @@ public final class ProgressDisplay {
   private String bar() {
     long now = clockMs.getAsLong();
     String elapsed = Text.duration((now - startedAt) / 1000);
-    String activity = DataSetProgress.activity(state);
+    String activity = loadActivity == null ? DataSetProgress.activity(state) : loadActivity;
     if (status == null || status.planned() == 0) {
       return (activity == null ? "Preparing, " : "Preparing: " + activity + ", ") + elapsed;
     }

@@ -10,6 +10,7 @@ import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.job.JobEvent;
 import dev.routetuner.core.job.JobState;
 import dev.routetuner.core.request.JobSpec;
+import dev.routetuner.core.request.Load;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.Search;
 import dev.routetuner.core.request.Workload;
@@ -27,6 +28,8 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ProgressDisplayTest {
   private final ByteArrayOutputStream err = new ByteArrayOutputStream();
@@ -82,6 +85,26 @@ class ProgressDisplayTest {
             "[1/4] 2.000 ms  (default)",
             "[2/4] 1.000 ms  -threads=1",
             "The search has about 1 min 20 s left.");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 120})
+  void theSearchOfLoadsIsNamedAndGetsNoEstimate(int columns) {
+    JobState state = state(opening("d", "a"), timed("d", 2), timed("a", 1));
+    ProgressDisplay progress = progress(columns, state);
+    progress.settled(state.trials().get("d"), 1);
+    progress.settled(state.trials().get("a"), 2);
+    progress.status(Results.status(state, null));
+    for (boolean confirms : List.of(false, true)) {
+      progress.logged(
+          new Fact.MeasurePlanned("m", List.of("a"), List.of(new Load(2, null, true)), confirms));
+      clock.addAndGet(60_000);
+      progress.tick();
+    }
+
+    assertThat(err.toString(UTF_8))
+        .containsSubsequence("timing engines under load", "confirming the latency bound")
+        .doesNotContain("left");
   }
 
   @Test
