@@ -102,11 +102,6 @@ final class Dispatcher {
         : held.stream().allMatch(members::isBlocked);
   }
 
-  /** Whether the pairs or the screen still lack their references. */
-  boolean buildsLackReferences() {
-    return state.openReferences().stream().anyMatch(Dispatcher::judgesBuilds);
-  }
-
   /** How many workers the job's work takes. References and a wait for the calibration take none. */
   int workersInUse() {
     boolean calibrated =
@@ -184,9 +179,8 @@ final class Dispatcher {
 
   /** The larger references follow those that the first builds are judged on. */
   private List<String> wanted() {
-    List<String> wanted = new ArrayList<>();
-    if (buildsLackReferences()) {
-      state.openReferences().stream().filter(Dispatcher::judgesBuilds).forEach(wanted::add);
+    List<String> wanted = new ArrayList<>(state.referencesLackingForBuilds());
+    if (!wanted.isEmpty()) {
       wanted.addAll(streams() ? buildsAndTimings() : List.of());
       return wanted;
     }
@@ -231,10 +225,6 @@ final class Dispatcher {
 
   private boolean streams() {
     return state.rules().streams(requireNonNull(state.spec()));
-  }
-
-  private static boolean judgesBuilds(String references) {
-    return references.equals(WorkItem.REFERENCES) || references.equals(Part.SCREEN.referencesId());
   }
 
   private boolean hasReferences(String workId) {

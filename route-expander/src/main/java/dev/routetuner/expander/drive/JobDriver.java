@@ -157,7 +157,7 @@ public final class JobDriver {
     boolean starting = trials.phasesPlanned() == 0 || trials.planIsTorn();
     // A search that streams starts its first builds while their references are made.
     if (state.finalists() != null
-        || (dispatcher.buildsLackReferences() && !(starting && streams()))) {
+        || (!state.referencesLackingForBuilds().isEmpty() && !(starting && streams()))) {
       return List.of();
     }
     if (starting) {

@@ -180,6 +180,18 @@ public final class JobState {
     return search().map(search -> search.references.open()).orElse(Set.of());
   }
 
+  /** The work ids of the pairs' and the screen's references, until those have been computed. */
+  public Set<String> referencesLackingForBuilds() {
+    return search().map(search -> search.references.lackingForBuilds()).orElse(Set.of());
+  }
+
+  /**
+   * Whether it has a plan that can be judged. Until then it may be rejected, and leaves no files.
+   */
+  public boolean hasBegun() {
+    return trials().first() != null && referencesLackingForBuilds().isEmpty();
+  }
+
   public @Nullable Failure referenceFailure() {
     return search().map(search -> search.references.failure()).orElse(null);
   }

@@ -22,6 +22,10 @@ final class References {
       new Failure(FailureKind.ABANDONED, "the builder's answer left them out");
 
   private final Set<String> open = new LinkedHashSet<>();
+
+  /** The work ids of those that every build is judged on, until they have been computed. */
+  private final Set<String> lackingForBuilds = new LinkedHashSet<>();
+
   private @Nullable Failure failure;
 
   References(Workload workload) {
@@ -31,11 +35,18 @@ final class References {
     if (workload.data() != null) {
       Stream.of(Part.values()).map(Part::referencesId).forEach(open::add);
     }
+    Stream.of(WorkItem.REFERENCES, Part.SCREEN.referencesId())
+        .filter(open::contains)
+        .forEach(lackingForBuilds::add);
   }
 
   /** The work ids, with those that a build is judged on first. */
   Set<String> open() {
     return Collections.unmodifiableSet(open);
+  }
+
+  Set<String> lackingForBuilds() {
+    return Collections.unmodifiableSet(lackingForBuilds);
   }
 
   @Nullable Failure failure() {
@@ -48,9 +59,11 @@ final class References {
     Artifact manifest = answer.references();
     open.remove(WorkItem.referencesOf(part));
     if (answer.failure() == null && part == null) {
+      lackingForBuilds.remove(WorkItem.REFERENCES);
       return workload.withPairs(answer.pairs());
     }
     if (answer.failure() == null && part != null && manifest != null) {
+      lackingForBuilds.remove(part.referencesId());
       DataParts data = requireNonNull(workload.data());
       return workload.withData(data.with(part, data.of(part).withReferences(manifest)));
     }

@@ -144,7 +144,7 @@ final class LocalJob {
     List<JobEvent> events = Files.exists(file) ? JobLogFile.read(file) : List.of();
     JobState before = JobState.fold(job.jobId(), events);
     if (!job.resumed()) {
-      if (before.trials().first() != null) {
+      if (before.hasBegun()) {
         throw new BadRequestException(
             "Job %s exists in %s. Choose another --jobId, or use --continue to go on with it."
                 .formatted(job.jobId(), data.root()));

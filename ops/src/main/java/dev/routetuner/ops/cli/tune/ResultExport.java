@@ -58,11 +58,9 @@ final class ResultExport {
             result,
             result.winner() == null && confirmed == null ? null : job.options().saveEngine(),
             confirmed == null ? job.options().exportReport() : null);
-    // Until the job has a plan, a cache file of that name is another job's.
+    // Until the job has begun, a cache file of that name is another job's.
     String hint =
-        state.trials().first() == null
-            ? " It had no plan yet, so run its command again."
-            : job.hint();
+        state.hasBegun() ? job.hint() : " It had not begun yet, so run its command again.";
     if (state.stage() == JobStatus.Stage.FAILED) {
       throw new MachineException(
           Errors.sentence("The job failed: " + result.message())
@@ -75,9 +73,9 @@ final class ResultExport {
               : "Job %s goes on in the cluster.%s"
                   .formatted(
                       job.jobId(),
-                      state.trials().first() == null
-                          ? " 'routetuner status " + job.jobId() + "' follows it."
-                          : hint));
+                      state.hasBegun()
+                          ? hint
+                          : " 'routetuner status " + job.jobId() + "' follows it."));
     } else if (state.cutShort() && job.options().cluster() == null) {
       terminal.say("Not every route was tried." + job.hint());
       if (!job.hint().isEmpty()) {

@@ -31,9 +31,9 @@ final class TrialFiles implements Closeable {
     this.say = say;
   }
 
-  /** Nothing is written until the job has a plan, since it can be rejected up to then. */
+  /** Nothing is written until the job has begun, since it can be rejected up to then. */
   void update(JobState state) throws IOException {
-    if (state.trials().first() == null) {
+    if (!state.hasBegun()) {
       return;
     }
     Path file = job.options().tuningCacheFile();
