@@ -8,7 +8,6 @@ import dev.routetuner.platform.kafka.Topics;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,7 +15,7 @@ import org.apache.avro.AvroRuntimeException;
 import org.apache.avro.Schema;
 import org.apache.avro.file.DataFileReader;
 import org.apache.avro.file.DataFileWriter;
-import org.apache.avro.file.SeekableByteArrayInput;
+import org.apache.avro.file.SeekableFileInput;
 import org.apache.avro.file.SeekableInput;
 import org.apache.avro.generic.GenericDatumWriter;
 import org.apache.avro.generic.GenericRecord;
@@ -59,7 +58,7 @@ public final class JobLogFile implements Closeable {
   /** Reads every whole event; a torn last one is left out. */
   public static List<JobEvent> read(Path file) throws IOException {
     List<JobEvent> events = new ArrayList<>();
-    try (SeekableInput in = new SeekableByteArrayInput(Files.readAllBytes(file));
+    try (SeekableInput in = new SeekableFileInput(file.toFile());
         DataFileReader<GenericRecord> reader = open(file, in)) {
       try {
         while (reader.hasNext()) {
