@@ -10,8 +10,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 class ReadEarlyTest {
   @Test
-  void everyStepOfACalibrationReducesAnActivationBeforeTheModelGoesOn(@TempDir Path folder)
-      throws Exception {
+  void channelsRangesAndBiasesAreReadBeforeTheModelGoesOn(@TempDir Path folder) throws Exception {
     try (Workshop shop = new Workshop(folder)) {
       Path model =
           shop.save(

@@ -181,7 +181,7 @@ final class Dispatcher {
   private List<String> wanted() {
     List<String> wanted = new ArrayList<>(state.referencesLackingForBuilds());
     if (!wanted.isEmpty()) {
-      wanted.addAll(streams() ? buildsAndTimings() : List.of());
+      wanted.addAll(state.streams() ? buildsAndTimings() : List.of());
       return wanted;
     }
     Stream.concat(evaluations.stream(), state.dueForFinalists().stream())
@@ -200,7 +200,7 @@ final class Dispatcher {
     Trials trials = state.trials();
     List<String> wanted = new ArrayList<>(trials.openBatches().keySet());
     Trial first = trials.first();
-    boolean streams = streams();
+    boolean streams = state.streams();
     if (state.mayReprofile()) {
       trials.unbuilt().stream().filter(Trial::reprofiled).forEach(trial -> wanted.add(trial.id()));
     }
@@ -221,10 +221,6 @@ final class Dispatcher {
       trials.unbuilt().stream().limit(window).forEach(trial -> wanted.add(trial.id()));
     }
     return wanted;
-  }
-
-  private boolean streams() {
-    return state.rules().streams(requireNonNull(state.spec()));
   }
 
   private boolean hasReferences(String workId) {

@@ -157,7 +157,7 @@ public final class JobDriver {
     boolean starting = trials.phasesPlanned() == 0 || trials.planIsTorn();
     // A search that streams starts its first builds while their references are made.
     if (state.finalists() != null
-        || (!state.referencesLackingForBuilds().isEmpty() && !(starting && streams()))) {
+        || (!state.referencesLackingForBuilds().isEmpty() && !(starting && state.streams()))) {
       return List.of();
     }
     if (starting) {
@@ -191,7 +191,8 @@ public final class JobDriver {
     Trials trials = state.trials();
     int slots = members.slots(pool.id());
     int freeSlots =
-        Math.max(0, slots - (streams() ? dispatcher.workersInUse() : dispatcher.outstanding()));
+        Math.max(
+            0, slots - (state.streams() ? dispatcher.workersInUse() : dispatcher.outstanding()));
     if (freeSlots == quietAtFreeSlots) {
       return List.of();
     }
@@ -199,7 +200,7 @@ public final class JobDriver {
     List<Fact> facts;
     if (actions.isEmpty()) {
       facts = trials.anyRunning() ? List.of() : endSearch(now);
-    } else if (actions.get(0) instanceof Action.Build && !streams()) {
+    } else if (actions.get(0) instanceof Action.Build && !state.streams()) {
       facts = Planner.phase(state, strategy(), actions, Schedule.room(state, slots, now));
     } else {
       facts = carryOut(actions, now);
@@ -231,10 +232,6 @@ public final class JobDriver {
     return actions.stream().filter(kind::isInstance).map(kind::cast);
   }
 
-  private boolean streams() {
-    return state.rules().streams(requireNonNull(state.spec()));
-  }
-
   private Strategy strategy() {
     if (strategy == null) {
       strategy = Strategy.of(requireNonNull(state.spec()), requireNonNull(state.accepted()));
@@ -250,10 +247,10 @@ public final class JobDriver {
             || !requireNonNull(trials.first()).settled()
             || trials.unbuilt().isEmpty()
             || state.buildsOver()
-            || now - batchOpenedAt > (streams() ? STREAMING_BATCH_MS : BATCH_MS);
+            || now - batchOpenedAt > (state.streams() ? STREAMING_BATCH_MS : BATCH_MS);
     return due
         && !trials.untimed().isEmpty()
-        && trials.openBatches().size() <= slots / LARGEST_BATCH + (streams() ? 0 : 1);
+        && trials.openBatches().size() <= slots / LARGEST_BATCH + (state.streams() ? 0 : 1);
   }
 
   private Fact batch(Stream<Trial> engines, long now) {

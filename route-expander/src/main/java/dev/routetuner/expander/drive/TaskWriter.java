@@ -87,7 +87,7 @@ final class TaskWriter {
 
   /** Whether the search may go on to choose knobs by this engine's profile. */
   private boolean guidesKnobs(Trial trial) {
-    return state.rules().streams(requireNonNull(state.spec()))
+    return state.streams()
         && !state.deadlineReached()
         && onTensorRt()
         && trial.valid()

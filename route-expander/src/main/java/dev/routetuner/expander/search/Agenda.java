@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.space.Route;
-import dev.routetuner.core.trial.Evaluation;
 import dev.routetuner.core.trial.Failure;
 import dev.routetuner.core.trial.FailureKind;
 import dev.routetuner.core.trial.Trial;
@@ -91,8 +90,7 @@ final class Agenda {
    * limit.
    */
   boolean isDoubtful(Route route) {
-    Evaluation searched = get(route).leader().evaluation(Part.SEARCH);
-    return searched != null && !searched.shown();
+    return get(route).leader().limitInDoubt();
   }
 
   /** The routes that were asked for, in that order. */

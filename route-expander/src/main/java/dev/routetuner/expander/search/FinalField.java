@@ -1,8 +1,6 @@
 package dev.routetuner.expander.search;
 
-import dev.routetuner.core.request.Part;
 import dev.routetuner.core.space.Route;
-import dev.routetuner.core.trial.Evaluation;
 import dev.routetuner.core.trial.Trial;
 import dev.routetuner.core.trial.Trials;
 import java.util.Collection;
@@ -126,8 +124,7 @@ final class FinalField {
    * samples reject it: a more careful repair, and a safer precision.
    */
   private List<Trial> standIns(Trial leader) {
-    Evaluation searched = leader.evaluation(Part.SEARCH);
-    if (searched == null || searched.shown()) {
+    if (!leader.limitInDoubt()) {
       return List.of();
     }
     Optional<Trial> careful =

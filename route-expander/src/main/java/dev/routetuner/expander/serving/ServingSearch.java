@@ -6,13 +6,11 @@ import static java.util.Objects.requireNonNullElse;
 import dev.routetuner.core.pool.Pool;
 import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Load;
-import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.Profile;
 import dev.routetuner.core.request.Serving;
 import dev.routetuner.core.request.ServingPlan;
 import dev.routetuner.core.request.Workload;
 import dev.routetuner.core.space.KnobCatalog;
-import dev.routetuner.core.trial.Evaluation;
 import dev.routetuner.core.trial.Trial;
 import dev.routetuner.core.trial.Trials;
 import dev.routetuner.core.trial.UnderLoad;
@@ -158,12 +156,10 @@ public final class ServingSearch {
   /** Adds a build of the leader to the final, and the like of a safer route that may yet win. */
   private void enter(Trial leader, Trial reprofiled, List<Trial> picked) {
     field.add(reprofiled);
-    Evaluation searched = leader.evaluation(Part.SEARCH);
-    boolean inDoubt = searched != null && !searched.shown();
     picked.stream()
         .filter(trial -> leader.changes().isLossierThan(trial.changes()))
         .min(Comparator.comparingDouble(Trial::ms))
-        .filter(safer -> inDoubt || safer.ms() <= CLOSE * leader.ms())
+        .filter(safer -> leader.limitInDoubt() || safer.ms() <= CLOSE * leader.ms())
         .flatMap(safer -> build(safer, reprofiled.candidate().profiles()))
         .filter(Trial::validAndTimed)
         .ifPresent(field::add);

@@ -299,7 +299,7 @@ final class Simulation implements Outbox {
     if (data == null) {
       return fails ? MISSES_THRESHOLD : PASSED;
     }
-    if (part != Part.SCREEN || !state().rules().streams(state().spec())) {
+    if (part != Part.SCREEN || !state().streams()) {
       assertThat(data.of(part).references()).as("the references of %s", work.workId()).isNotNull();
     }
     return TestJobs.verdictOn(part, fails ? 0.5 : 0);

@@ -132,6 +132,11 @@ public final class JobState {
     return search().map(search -> search.rules).orElse(Rules.LATEST);
   }
 
+  /** Whether the job's search {@linkplain Rules#streams streams}. It must have a request. */
+  public boolean streams() {
+    return rules().streams(requireNonNull(spec()));
+  }
+
   /** What an accepted job ranks its engines by. */
   public Objective objective() {
     return search().orElseThrow().objective;

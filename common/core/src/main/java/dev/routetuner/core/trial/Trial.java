@@ -126,6 +126,15 @@ public final class Trial {
     return evaluation != null && evaluation.passed();
   }
 
+  /**
+   * Whether the search part did not show its limit, so that the held-out samples may well reject
+   * it.
+   */
+  public boolean limitInDoubt() {
+    Evaluation searched = evaluation(Part.SEARCH);
+    return searched != null && !searched.shown();
+  }
+
   /** Whether the part has judged it, and did not pass it. */
   public boolean failedOn(Part part) {
     return evaluations.containsKey(part) && !passed(part);
