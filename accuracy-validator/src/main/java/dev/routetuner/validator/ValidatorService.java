@@ -12,7 +12,6 @@ import dev.routetuner.platform.kafka.WorkQueue;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
-import java.util.List;
 import java.util.UUID;
 
 /** Takes builds from their topic and logs each one's outcome together with its verdict. */
@@ -62,12 +61,7 @@ public final class ValidatorService implements AutoCloseable {
             cluster,
             () ->
                 new Heartbeat(
-                    member,
-                    null,
-                    slots,
-                    guard.heldBeside(handler.held()),
-                    validators.names(),
-                    List.of())));
+                    member, null, slots, guard.heldBeside(handler.held()), validators.names())));
   }
 
   /** Whether it still takes builds. */

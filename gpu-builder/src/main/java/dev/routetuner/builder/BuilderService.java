@@ -151,7 +151,8 @@ public final class BuilderService implements AutoCloseable {
                     draining ? 0 : group.slots(),
                     guard.heldBeside(handler.held()),
                     List.of(),
-                    handler.blocked(BLOCKED))));
+                    handler.blocked(BLOCKED),
+                    handler.building())));
     log.info(
         "Building on {} with up to {} workers.", group.offer().pool().describe(), group.slots());
   }

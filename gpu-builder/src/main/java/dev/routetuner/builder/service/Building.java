@@ -3,6 +3,7 @@ package dev.routetuner.builder.service;
 import dev.routetuner.builder.backend.Backend;
 import dev.routetuner.builder.backend.BackendException;
 import dev.routetuner.builder.worker.Deadline;
+import dev.routetuner.builder.worker.DeviceLease;
 import dev.routetuner.builder.worker.Failures;
 import dev.routetuner.builder.worker.Worker;
 import dev.routetuner.core.data.Artifact;

@@ -2,6 +2,7 @@ package dev.routetuner.builder.service;
 
 import dev.routetuner.builder.backend.BackendException;
 import dev.routetuner.builder.backend.Launch;
+import dev.routetuner.builder.worker.DeviceLease;
 import dev.routetuner.builder.worker.WorkerPool;
 import dev.routetuner.core.work.WorkItem;
 import dev.routetuner.platform.device.DeviceLock;

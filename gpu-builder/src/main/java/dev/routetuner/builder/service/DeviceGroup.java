@@ -1,5 +1,6 @@
 package dev.routetuner.builder.service;
 
+import dev.routetuner.builder.worker.DeviceLease;
 import dev.routetuner.builder.worker.WorkerPool;
 import dev.routetuner.core.pool.PoolEvent;
 import java.util.ArrayList;
@@ -71,7 +72,7 @@ public final class DeviceGroup {
   }
 
   private boolean isCrowded(WorkerPool device) {
-    return leasesOn(device).filter(DeviceLease::isBuilding).count() >= ALWAYS_OVERLAPPING
+    return leasesOn(device).filter(lease -> lease.building() != null).count() >= ALWAYS_OVERLAPPING
         && saturated.test(device);
   }
 

@@ -1,6 +1,7 @@
 package dev.routetuner.builder.service;
 
 import dev.routetuner.builder.backend.BackendException;
+import dev.routetuner.builder.worker.DeviceLease;
 import dev.routetuner.builder.worker.Failures;
 import dev.routetuner.builder.worker.Worker;
 import dev.routetuner.core.data.Tensor;

@@ -1,8 +1,10 @@
 package dev.routetuner.builder.service;
 
 import dev.routetuner.builder.measure.Measuring;
+import dev.routetuner.builder.worker.DeviceLease;
 import dev.routetuner.builder.worker.Failures;
 import dev.routetuner.builder.worker.TimingPlan;
+import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.error.MachineException;
 import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.trial.BuildOutcome;
@@ -12,6 +14,7 @@ import dev.routetuner.files.store.ArtifactStore;
 import dev.routetuner.platform.kafka.WorkQueue;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
+import java.io.IOException;
 import java.util.List;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -60,6 +63,7 @@ public final class Tasks {
         return evaluating.onPart(work, evaluate, scope);
       }
       if (work.task() instanceof Task.Measure measure) {
+        fetchAhead(work, measure.entrants());
         return new WorkResult.Logged(timed(work, "measure", alone -> alone.measure(measure)));
       }
       if (work.task() instanceof Task.RunFinal runFinal) {
@@ -84,6 +88,17 @@ public final class Tasks {
   public Fact.FinalTimed retime(WorkItem work, Task.EngineRef engine, TimingPlan plan, int loads)
       throws InterruptedException {
     return timed(work, "final", alone -> alone.repeat(engine, plan, loads));
+  }
+
+  /** Downloads and digests take long, and all builds stand still while a timing has the device. */
+  private void fetchAhead(WorkItem work, List<Task.EngineRef> engines) {
+    for (Task.EngineRef engine : engines) {
+      try {
+        store.scope(work.jobId(), engine.candidateId()).fetch(engine.engine().file());
+      } catch (IOException | BadRequestException e) {
+        log.debug("An engine cannot be fetched, which its timing will report", e);
+      }
+    }
   }
 
   @FunctionalInterface

@@ -1,5 +1,6 @@
 package dev.routetuner.builder.service;
 
+import dev.routetuner.builder.worker.DeviceLease;
 import dev.routetuner.core.error.Errors;
 import dev.routetuner.core.trial.Failure;
 import dev.routetuner.core.trial.FailureKind;
@@ -11,6 +12,7 @@ import dev.routetuner.platform.kafka.PoisonGuard;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -71,6 +73,19 @@ public final class WorkHandler implements PoisonGuard.Handler<WorkItem> {
         .map(WorkItem::key)
         .sorted()
         .toList();
+  }
+
+  /** The seconds that each build under way has run, by its key. */
+  public Map<String, Double> building() {
+    Map<String, Double> seconds = new HashMap<>();
+    for (DeviceLease lease : tasks.leases()) {
+      WorkItem work = held.get(lease.thread());
+      Duration time = lease.building();
+      if (work != null && time != null) {
+        seconds.put(work.key(), (double) time.toSeconds());
+      }
+    }
+    return seconds;
   }
 
   /**

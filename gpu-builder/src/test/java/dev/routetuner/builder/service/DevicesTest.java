@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.routetuner.builder.backend.Launch;
 import dev.routetuner.builder.testing.ScriptedBackend;
+import dev.routetuner.builder.worker.DeviceLease;
 import dev.routetuner.builder.worker.WorkerPool;
 import dev.routetuner.core.error.BadRequestException;
 import dev.routetuner.core.error.MachineException;

@@ -1,5 +1,6 @@
 package dev.routetuner.builder.service;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -7,6 +8,7 @@ import dev.routetuner.builder.backend.Backend;
 import dev.routetuner.builder.backend.Launch;
 import dev.routetuner.builder.testing.ScriptedBackend;
 import dev.routetuner.builder.worker.Deadline;
+import dev.routetuner.builder.worker.DeviceLease;
 import dev.routetuner.builder.worker.WorkerPool;
 import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.job.JobStatus;
@@ -90,6 +92,48 @@ class PausedBuildTest {
       assertThat(bench.answers).isEmpty();
       assertThat(bench.build("j", "c2", workload, "")).isInstanceOf(Built.class);
     }
+  }
+
+  @Test
+  void aPoolWithNoIdleWorkerGivesWayToAnotherProcess() throws Exception {
+    Launch launch = ScriptedBackend.launch("test-full", 1, Map.of("signals", signals.toString()));
+    try (Bench bench = new Bench(folder, new FolderStore(folder.resolve("store")), launch)) {
+      Workload workload = bench.workload(TestModels.mlp(folder.resolve("m.onnx")), 3600);
+      FutureTask<?> unused = start(() -> bench.build("j", "c1", workload, "-build=hang"));
+      long worker = ScriptedBackend.awaitHang(signals);
+
+      Process timing =
+          new ProcessBuilder(
+                  Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                  "-D%s=%s"
+                      .formatted(
+                          DeviceLock.FOLDER_PROPERTY,
+                          System.getProperty(DeviceLock.FOLDER_PROPERTY)),
+                  "-cp",
+                  System.getProperty("java.class.path"),
+                  OtherTiming.class.getName(),
+                  launch.device())
+              .start();
+      try {
+        assertThat(timing.inputReader(UTF_8).readLine()).isEqualTo("alone");
+        await().forever().until(() -> isStopped(worker));
+      } finally {
+        timing.destroyForcibly();
+      }
+      await().forever().until(() -> !isStopped(worker));
+    }
+  }
+
+  /** Has the named device to itself until its input ends. */
+  static final class OtherTiming {
+    public static void main(String[] args) throws Exception {
+      try (DeviceLock.Held held = DeviceLock.of(args[0]).exclusive()) {
+        System.out.println("alone");
+        System.in.readAllBytes();
+      }
+    }
+
+    private OtherTiming() {}
   }
 
   @Test

@@ -9,6 +9,7 @@ import dev.routetuner.builder.backend.BackendException;
 import dev.routetuner.builder.onnxruntime.OnnxRuntimeSurvey;
 import dev.routetuner.builder.tensorrt.TensorRtSurvey;
 import dev.routetuner.builder.worker.Deadline;
+import dev.routetuner.builder.worker.DeviceLease;
 import dev.routetuner.builder.worker.TimingPlan;
 import dev.routetuner.builder.worker.Worker;
 import dev.routetuner.builder.worker.WorkerPool;
@@ -107,11 +108,8 @@ public final class Comparison {
       List<Callable<Optional<Engine>>> tasks = new ArrayList<>();
       order.entries().forEach(entry -> tasks.add(() -> buildAndRun(workers, entry)));
       List<Engine> engines = new ArrayList<>();
-      DeviceLock.Held building = device.shared();
-      try (building) {
-        for (Future<Optional<Engine>> task : threads.invokeAll(tasks)) {
-          task.get().ifPresent(engines::add);
-        }
+      for (Future<Optional<Engine>> task : threads.invokeAll(tasks)) {
+        task.get().ifPresent(engines::add);
       }
       DeviceLock.Held timing = device.exclusive();
       try (timing) {
@@ -124,11 +122,12 @@ public final class Comparison {
 
   private Optional<Engine> buildAndRun(WorkerPool workers, Entry entry)
       throws IOException, InterruptedException {
-    try {
+    try (DeviceLease lease = new DeviceLease(workers, false, unused -> {})) {
+      lease.take();
       Engine engine =
           entry.engine() != null
               ? new Engine(entry.name(), entry.engine(), requireNonNull(entry.settings()))
-              : workers.use(worker -> build(worker, entry));
+              : workers.use(worker -> build(lease, worker, entry));
       Path folder = order.outputFolder().resolve(engine.name());
       List<List<TensorFile>> outputs =
           workers.use(
@@ -149,7 +148,7 @@ public final class Comparison {
     }
   }
 
-  private Engine build(Worker worker, Entry entry) throws BackendException {
+  private Engine build(DeviceLease lease, Worker worker, Entry entry) throws BackendException {
     Path file = order.outputFolder().resolve(entry.name() + ".plan");
     BuilderChoices choices = new BuilderChoices();
     choices.precisions = entry.fp16() ? List.of("fp16") : List.of();
@@ -161,9 +160,9 @@ public final class Comparison {
             choices.options(),
             null,
             file);
-    long start = System.nanoTime();
-    Backend.BuiltEngine built = worker.build(build, new Deadline("The build", Subject.PATIENCE));
-    row(entry.name()).put("buildSeconds", (System.nanoTime() - start) / 1e9);
+    Deadline deadline = new Deadline("The build", Subject.PATIENCE);
+    Backend.BuiltEngine built = lease.build(worker, build, deadline);
+    row(entry.name()).put("buildSeconds", deadline.elapsed().toMillis() / 1e3);
     return new Engine(entry.name(), file, built.settings());
   }
 

@@ -266,7 +266,13 @@ final class TimedJob implements Outbox {
         "builder",
         new PoolEvent(
             new Heartbeat(
-                "builder", pool.id(), workers, keys, List.of(), blocked ? keys : List.of())),
+                "builder",
+                pool.id(),
+                workers,
+                keys,
+                List.of(),
+                blocked ? keys : List.of(),
+                building())),
         now);
     members.update(
         "validator",
@@ -274,6 +280,13 @@ final class TimedJob implements Outbox {
             new Heartbeat(
                 "validator", null, 1, List.of(), List.of(MetricChoice.installedName("accuracy")))),
         now);
+  }
+
+  private Map<String, Double> building() {
+    Map<String, Double> seconds = new HashMap<>();
+    secondsLeft.forEach(
+        (work, left) -> seconds.put(work.key(), secondsTaken.get(work.workId()) - left));
+    return seconds;
   }
 
   private static List<WorkItem> advancing(List<WorkItem> held) {

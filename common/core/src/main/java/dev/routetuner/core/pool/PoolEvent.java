@@ -3,6 +3,7 @@ package dev.routetuner.core.pool;
 import dev.routetuner.core.space.Knob;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A record on the pools topic. */
@@ -25,6 +26,7 @@ public record PoolEvent(News news) {
    * @param held the {@code job/work} keys of the work in hand
    * @param validators the names that a validator has installed
    * @param blocked those of {@code held} that wait for a device which another job or process has
+   * @param building for those of {@code held} whose build is under way, its seconds without pauses
    */
   public record Heartbeat(
       String memberId,
@@ -32,7 +34,8 @@ public record PoolEvent(News news) {
       int slots,
       List<String> held,
       List<String> validators,
-      List<String> blocked)
+      List<String> blocked,
+      Map<String, Double> building)
       implements News {
     public Heartbeat(
         String memberId,
@@ -40,7 +43,7 @@ public record PoolEvent(News news) {
         int slots,
         List<String> held,
         List<String> validators) {
-      this(memberId, poolId, slots, held, validators, List.of());
+      this(memberId, poolId, slots, held, validators, List.of(), Map.of());
     }
 
     public static final Duration INTERVAL = Duration.ofSeconds(1);

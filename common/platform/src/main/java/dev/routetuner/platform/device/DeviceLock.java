@@ -7,7 +7,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
@@ -45,6 +47,10 @@ public final class DeviceLock {
   private final Deque<Thread> queue = new ArrayDeque<>();
 
   private int holders;
+
+  /** The holders whose work can be paused. */
+  private final Set<Held> pausable = new HashSet<>();
+
   private boolean alone;
 
   private DeviceLock(Path path) {
@@ -110,12 +116,30 @@ public final class DeviceLock {
     }
   }
 
-  /** Whether a thread of this process or of another waits to have the device alone. */
-  public synchronized boolean isWantedAlone() {
+  /** Whether a thread of this process waits to have the device alone. */
+  public synchronized boolean isWantedHere() {
+    return !queue.isEmpty();
+  }
+
+  /** Says whether the work under a hold that is still open can be paused. At first it cannot. */
+  public synchronized void setPausable(Held held, boolean canPause) {
+    if (canPause) {
+      pausable.add(held);
+    } else {
+      pausable.remove(held);
+    }
+    updateFile();
+  }
+
+  /**
+   * Whether somebody waits to have the device alone, and would get it if all who can pause did.
+   * Pausing any earlier would leave the device idle while one holder finishes.
+   */
+  public synchronized boolean awaitsPause() {
     try {
-      return !queue.isEmpty() || file.isClaimed();
+      return pausable.size() == holders && (isWantedHere() || file.isClaimed()) && !file.isBusy();
     } finally {
-      file.keepOnly(holders > 0, !queue.isEmpty());
+      updateFile();
     }
   }
 
@@ -128,15 +152,20 @@ public final class DeviceLock {
 
   private Held hold() {
     holders++;
-    AtomicBoolean open = new AtomicBoolean(true);
-    return () -> {
-      if (open.getAndSet(false)) {
-        release();
+    return new Held() {
+      private final AtomicBoolean open = new AtomicBoolean(true);
+
+      @Override
+      public void close() {
+        if (open.getAndSet(false)) {
+          release(this);
+        }
       }
     };
   }
 
-  private synchronized void release() {
+  private synchronized void release(Held held) {
+    pausable.remove(held);
     holders--;
     alone = false;
     settle();
@@ -146,6 +175,11 @@ public final class DeviceLock {
   private void settle() {
     longWait.ended();
     notifyAll();
+    updateFile();
+  }
+
+  private void updateFile() {
+    file.showBusy(holders > pausable.size());
     file.keepOnly(holders > 0, !queue.isEmpty());
   }
 

@@ -17,18 +17,21 @@ import java.nio.file.attribute.PosixFilePermissions;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One process's part in a device's lock: locks on two bytes of an empty file. The device byte is
+ * One process's part in a device's lock: locks on three bytes of an empty file. The device byte is
  * the lock itself. Processes that wait to be alone share the claim byte, so a newcomer that cannot
- * lock that byte for an instant knows to stay out. No method blocks, and none is thread-safe.
+ * lock that byte for an instant knows to stay out. Processes whose work cannot be paused share the
+ * busy byte. No method blocks, and none is thread-safe.
  */
 final class LockFile {
   private static final long DEVICE_BYTE = 0;
   private static final long CLAIM_BYTE = 1;
+  private static final long BUSY_BYTE = 2;
 
   private final Path path;
   private @Nullable FileChannel channel;
   private @Nullable FileLock device;
   private @Nullable FileLock claim;
+  private @Nullable FileLock busy;
 
   LockFile(Path path) {
     this.path = path;
@@ -48,8 +51,23 @@ final class LockFile {
 
   /** Whether another process has claimed the device. This one must not have. */
   boolean isClaimed() {
-    try (FileLock unclaimed = channel().tryLock(CLAIM_BYTE, 1, false)) {
-      return unclaimed == null;
+    return isTaken(CLAIM_BYTE);
+  }
+
+  /** Whether another process has work that cannot be paused. This one must have none. */
+  boolean isBusy() {
+    return isTaken(BUSY_BYTE);
+  }
+
+  /** Shows whether this process has such work. Failing to can only pause others too early. */
+  void showBusy(boolean isBusy) {
+    try {
+      if (isBusy && busy == null) {
+        busy = channel().tryLock(BUSY_BYTE, 1, true);
+      } else if (!isBusy && busy != null) {
+        busy.release();
+        busy = null;
+      }
     } catch (IOException e) {
       throw unusable(e);
     }
@@ -93,6 +111,14 @@ final class LockFile {
         channel = null;
         idle.close();
       }
+    } catch (IOException e) {
+      throw unusable(e);
+    }
+  }
+
+  private boolean isTaken(long position) {
+    try (FileLock free = channel().tryLock(position, 1, false)) {
+      return free == null;
     } catch (IOException e) {
       throw unusable(e);
     }

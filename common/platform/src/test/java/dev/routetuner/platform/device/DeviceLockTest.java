@@ -172,6 +172,26 @@ class DeviceLockTest {
   }
 
   @Test
+  void nobodyPausesUntilEveryHolderInEveryProcessCan() throws Exception {
+    Other unpausable = other("shared").holds();
+    Held build = lock.shared();
+    Held validation = lock.shared();
+    lock.setPausable(build, true);
+    Waiter measurement = Waiter.on(lock::exclusive).waits();
+    validation.close();
+    assertThat(lock.awaitsPause()).isFalse();
+
+    unpausable.process().getOutputStream().close();
+    unpausable.process().waitFor();
+    assertThat(lock.awaitsPause()).isTrue();
+    lock.setPausable(build, false);
+    assertThat(lock.awaitsPause()).isFalse();
+
+    build.close();
+    measurement.result().get().close();
+  }
+
+  @Test
   void aKilledHolderLetsGo() throws Exception {
     Other measurement = other("exclusive").holds();
     Waiter build = Waiter.on(lock::shared).waits();

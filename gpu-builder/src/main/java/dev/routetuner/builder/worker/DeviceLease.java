@@ -1,10 +1,7 @@
-package dev.routetuner.builder.service;
+package dev.routetuner.builder.worker;
 
 import dev.routetuner.builder.backend.Backend;
 import dev.routetuner.builder.backend.BackendException;
-import dev.routetuner.builder.worker.Deadline;
-import dev.routetuner.builder.worker.Worker;
-import dev.routetuner.builder.worker.WorkerPool;
 import dev.routetuner.core.error.MachineException;
 import dev.routetuner.platform.device.DeviceLock;
 import java.io.IOException;
@@ -17,7 +14,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One thread's claim on a device's workers, with the device's lock held until this is closed. */
-final class DeviceLease implements AutoCloseable {
+public final class DeviceLease implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(DeviceLease.class);
   private static final long POLL_MS = 50;
 
@@ -28,44 +25,46 @@ final class DeviceLease implements AutoCloseable {
   private final Consumer<DeviceLease> onClose;
   private volatile DeviceLock.@Nullable Held held;
   private volatile long waitingSince = System.nanoTime();
-  private volatile boolean building;
+  private volatile @Nullable Deadline building;
 
   /** Is of use after {@link #take}. */
-  DeviceLease(WorkerPool workers, boolean alone, Consumer<DeviceLease> onClose) {
+  public DeviceLease(WorkerPool workers, boolean alone, Consumer<DeviceLease> onClose) {
     this.workers = workers;
     this.alone = alone;
     this.onClose = onClose;
     lock = DeviceLock.of(workers.launch().device());
   }
 
-  void take() throws InterruptedException {
+  public void take() throws InterruptedException {
     waitingSince = System.nanoTime();
     held = alone ? lock.exclusive() : lock.shared();
   }
 
-  WorkerPool workers() {
+  public WorkerPool workers() {
     return workers;
   }
 
-  Thread thread() {
+  public Thread thread() {
     return thread;
   }
 
   /** The workers that it speaks for: a timing, for them all. */
-  int weight() {
+  public int weight() {
     return alone ? workers.limit() : 1;
   }
 
-  boolean isAlone() {
+  public boolean isAlone() {
     return alone;
   }
 
-  boolean isBuilding() {
-    return building;
+  /** How long its build has run, without the pauses; null unless one is under way. */
+  public @Nullable Duration building() {
+    Deadline deadline = building;
+    return deadline == null ? null : deadline.elapsed();
   }
 
   /** How long it has waited for the lock; null while it holds it. */
-  @Nullable Duration waited() {
+  public @Nullable Duration waited() {
     return held == null ? Duration.ofNanos(System.nanoTime() - waitingSince) : null;
   }
 
@@ -73,7 +72,7 @@ final class DeviceLease implements AutoCloseable {
    * Builds an engine, and pauses the build whenever a timing wants the device. Otherwise a timing
    * would wait for the longest build, and keep every new one out meanwhile.
    */
-  Backend.BuiltEngine build(Worker worker, Backend.BuildOrder order, Deadline deadline)
+  public Backend.BuiltEngine build(Worker worker, Backend.BuildOrder order, Deadline deadline)
       throws BackendException {
     if (alone) {
       return worker.build(order, deadline);
@@ -82,11 +81,11 @@ final class DeviceLease implements AutoCloseable {
     Thread watcher = new Thread(() -> giveWay(worker, deadline, done), "build-pauser");
     watcher.setDaemon(true);
     watcher.start();
-    building = true;
+    building = deadline;
     try {
       return worker.build(order, deadline);
     } finally {
-      building = false;
+      building = null;
       done.countDown();
       join(watcher);
     }
@@ -98,11 +97,12 @@ final class DeviceLease implements AutoCloseable {
     release();
   }
 
-  /** A timing needs a worker of its own, so without an idle one a pause would gain nothing. */
   private void giveWay(Worker worker, Deadline deadline, CountDownLatch done) {
     try {
       while (!done.await(POLL_MS, TimeUnit.MILLISECONDS)) {
-        if (workers.hasIdleWorker() && lock.isWantedAlone()) {
+        // A timing of this process needs one of its workers, which a pause does not free.
+        setPausable(workers.hasIdleWorker() || !lock.isWantedHere());
+        if (lock.awaitsPause()) {
           workers.pause(
               worker,
               deadline,
@@ -117,6 +117,15 @@ final class DeviceLease implements AutoCloseable {
       log.debug("The build cannot be paused, so timings wait for it", e);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
+    } finally {
+      setPausable(false);
+    }
+  }
+
+  private void setPausable(boolean canPause) {
+    DeviceLock.Held mine = held;
+    if (mine != null) {
+      lock.setPausable(mine, canPause);
     }
   }
 
