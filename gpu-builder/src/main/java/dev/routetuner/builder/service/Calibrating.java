@@ -22,9 +22,13 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Measures a model's activations on the CPU, once for all of a job's routes that need the same. */
 final class Calibrating {
+  private static final Logger log = LoggerFactory.getLogger(Calibrating.class);
+
   private final CpuWorkers cpu;
   private final ArtifactStore store;
   private final LocalModels models;
@@ -67,7 +71,7 @@ final class Calibrating {
     Calibration ranges =
         once(
             work,
-            List.of(choice.readings(target)),
+            List.of("ranges", choice.readings(target)),
             (model, samples, runner, folder) ->
                 CalibrationModel.measure(model, choice.readings(target), samples, runner, folder));
     Calibration corrected =
@@ -94,7 +98,16 @@ final class Calibrating {
         new Subject(work.workload().model(), work.workload().calibrationSamples(), question),
         () ->
             cpu.run(
-                CpuTurns.Urgency.CALIBRATION, (workers, giveWay) -> measure(work, step, workers)));
+                CpuTurns.Urgency.CALIBRATION,
+                (workers, giveWay) -> {
+                  long start = System.nanoTime();
+                  Calibration result = measure(work, step, workers);
+                  log.info(
+                      "Measured the {} in {} s",
+                      question.get(0),
+                      Duration.ofNanos(System.nanoTime() - start).toSeconds());
+                  return result;
+                }));
   }
 
   private Calibration measure(WorkItem work, Step step, WorkerPool workers)

@@ -22,6 +22,7 @@ record Session(
     Log log,
     IBuilder builder,
     IRuntime runtime) {
+  private static final int MOST_THREADS = 8;
 
   static Session start(
       GpuContext gpu, GpuPrecisions precisions, Libraries libraries, WorkerOptions options)
@@ -35,6 +36,8 @@ record Session(
     if (builder == null || runtime == null) {
       throw broken(log, "TensorRT " + libraries.version() + " could not start");
     }
+    // The default is 1. More shorten a cold build only a little, as most compiling stays serial.
+    builder.setMaxThreads(Math.min(MOST_THREADS, Runtime.getRuntime().availableProcessors()));
     for (Path plugin : options.dynamicPlugins()) {
       if (builder.getPluginRegistry().loadLibrary(plugin.toString()) == null) {
         throw broken(log, "TensorRT could not load the plug-in library " + plugin);
