@@ -87,7 +87,8 @@ class Measurement:
         folder.mkdir(exist_ok=True)
         for number, batch in enumerate(self.files.batches(self.files.load(CALIBRATION), self.files.workload.batch)):
             np.savez(folder / f"{number}.npz", allow_pickle=False, **batch)
-        self.tuner.tune(FULL_INT8, f"--setBuildRoute={route}", f"--calibrationData={folder}", "--duration=0")
+        flags = [f"--setBuildRoute={route}", f"--calibrationData={folder}", "--duration=0", "--maxWorkers=1"]
+        self.tuner.tune(FULL_INT8, *flags)
         return [self.tuner.entry(FULL_INT8)]
 
     def require_same_metric(self, job: Record, fp32_score: float) -> None:

@@ -86,7 +86,7 @@ def lines(results: Path) -> list[str]:
             if "failure" in engines[engine]:
                 notes.append(f"- {workload.title}, {TITLES[engine]}: {' '.join(engines[engine]['failure'].split())}")
     if len(versions) > 1:
-        notes.append(f"- The rows come from {len(versions)} builds of routetuner.")
+        notes.append(f"- The rows come from {len(versions)} versions of routetuner.")
     known = [gain for gain in gains if gain is not None]
     if len(known) == len(WORKLOADS):
         summary.append(["geometric mean", "", "", "", f"{geometric_mean(known):.2f}×", "", ""])

@@ -96,7 +96,7 @@ class RealBenchmarkTest(unittest.TestCase):
         self.assertIn("- GPT-2 is not measured.", lines)
 
     def test_rows_from_two_builds_are_marked(self):
-        note = "- The rows come from 2 builds of routetuner."
+        note = "- The rows come from 2 versions of routetuner."
         for name, code in (("vit", "a"), ("ner", "a"), ("ocr", "b")):
             self.assertNotIn(note, table.lines(self.folder))
             self.save_results(name, {"tuned": engine(1), "fp16": engine(1)}, code)

@@ -8,6 +8,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import scores
@@ -89,9 +90,13 @@ class Tuner:
         } | {key: result[key] for key in ("setting", "verdict", "warnings")}
 
     def code_digest(self) -> str:
-        """Tells whether two rows come from one build of routetuner."""
-        jars = sorted(self.package.glob("lib/routetuner-*.jar"))
-        return hashlib.sha256(b"".join(jar.read_bytes() for jar in jars)).hexdigest()[:16]
+        """Tells whether two rows come from the same classes, whenever those were built."""
+        digest = hashlib.sha256()
+        for file in sorted(self.package.glob("lib/routetuner-*.jar")):
+            with ZipFile(file) as jar:
+                for name in sorted(name for name in jar.namelist() if name.endswith(".class")):
+                    digest.update(jar.read(name))
+        return digest.hexdigest()[:16]
 
     def entry(self, name: str) -> Record:
         """A saved engine, for `compare`."""
