@@ -137,6 +137,9 @@ public final class JobDriver {
     if (facts.isEmpty()) {
       facts = dispatcher.chase(now);
     }
+    if (facts.isEmpty() && !dispatcher.evaluating() && state.trials().openBatches().isEmpty()) {
+      facts = SlowBuilds.giveUp(state, members);
+    }
     return facts.isEmpty() ? waitFor(missingService(pool), now) : facts;
   }
 

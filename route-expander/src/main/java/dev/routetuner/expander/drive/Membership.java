@@ -83,6 +83,14 @@ public final class Membership {
         .anyMatch(member -> member.heartbeat().blocked().contains(workKey));
   }
 
+  /** How long a builder says that this work's build has run; 0 if it has not begun. */
+  double buildSeconds(String workKey) {
+    return members.values().stream()
+        .mapToDouble(member -> member.heartbeat().building().getOrDefault(workKey, 0.0))
+        .max()
+        .orElse(0);
+  }
+
   /** Whether every worker of a pool has work of other jobs. */
   boolean isFullOfOthers(String poolId, String jobId) {
     return membersOf(poolId)

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.space.Route;
-import dev.routetuner.core.trial.Failure;
 import dev.routetuner.core.trial.FailureKind;
 import dev.routetuner.core.trial.Trial;
 import dev.routetuner.core.trial.Trials;
@@ -120,8 +119,7 @@ final class Agenda {
   }
 
   static boolean wasStopped(Trial trial) {
-    Failure failure = trial.failure();
-    return failure != null && failure.kind() == FailureKind.STOPPED;
+    return trial.failedAs(FailureKind.STOPPED);
   }
 
   /**

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.routetuner.core.space.Precision;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.space.Route;
+import dev.routetuner.core.trial.FailureKind;
 import dev.routetuner.core.trial.Trial;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -140,8 +141,9 @@ final class PrecisionRace {
     Trial trial = agenda.get(all);
     boolean hopeless =
         trial.hasTime() && trial.cost() > cost(plain) + Math.log(Challengers.HOPELESS);
-    // On a CPU, fp16 is mostly hopeless, and each timing of it takes long.
-    if (!quick.isEmpty() || (trial.valid() && trial.settled() && !hopeless)) {
+    // The other forms find their tactics in the first one's cache. On a CPU, fp16 is mostly
+    // hopeless, and each timing of it takes long.
+    if (quick.isEmpty() ? trial.valid() && trial.settled() && !hopeless : hasFilledCache(trial)) {
       space.rewrittenFp16().stream().map(this::quickly).forEach(forms::add);
     }
     Line line = fastestPassing(forms, cost(plain));
@@ -171,19 +173,12 @@ final class PrecisionRace {
     eightBitsHaveNews = first.built() != null;
     warming = quick.isEmpty() ? null : usual.without(quick);
     List<Route> forms = new ArrayList<>(List.of(usual));
-    for (Route variant : space.variantsIn(rest).stream().map(this::quickly).toList()) {
+    for (Route variant : variants(rest, usual, half)) {
       if (isOvertaken(variant, first)) {
         agenda.stop(variant);
-      } else {
+      } else if (!PrecisionSpace.hasInt8Convolutions(variant) || hasFilledCache(first)) {
         forms.add(variant);
       }
-    }
-    if (first.state() == Trial.State.FAILED) {
-      forms.add(quickly(space.int8In(Route.EMPTY)));
-    }
-    // A rewrite that 16 bits are better without may harm 8 bits too.
-    if (half.done()) {
-      forms.add(space.rewrittenLike(usual, requireNonNullElse(half.best(), Route.EMPTY)));
     }
     forms.sort(Comparator.comparingInt(Route::size));
     Line line = fastestPassing(forms, toBeat(half));
@@ -201,6 +196,34 @@ final class PrecisionRace {
     }
     // 8 bits fail the search part too often for their promise to stop a full build of 16.
     return line.done() ? line : Line.OPEN;
+  }
+
+  /** The 8-bit forms beside the usual one, some of which only its outcome calls for. */
+  private List<Route> variants(Route rest, Route usual, Line half) {
+    Trial first = agenda.get(usual);
+    List<Route> variants = new ArrayList<>(space.variantsIn(rest));
+    if (first.state() == Trial.State.FAILED) {
+      variants.add(space.int8In(Route.EMPTY));
+    }
+    if (first.settled() && half.done() && first.cost() > toBeat(half) - WORTH_REPAIR) {
+      variants.add(space.unfused(usual));
+    }
+    // A rewrite that 16 bits are better without may harm 8 bits too.
+    if (half.done()) {
+      variants.add(space.rewrittenLike(usual, requireNonNullElse(half.best(), Route.EMPTY)));
+    }
+    return variants.stream().map(this::quickly).toList();
+  }
+
+  /**
+   * Whether similar routes may follow a trial. Beside it, each would time the same tactics on the
+   * one GPU; and after one that ran out of time, so would they.
+   */
+  private static boolean hasFilledCache(Trial trial) {
+    return trial.built() != null
+        || (trial.settled()
+            && !trial.failedAs(FailureKind.ABANDONED)
+            && !trial.failedAs(FailureKind.TIMED_OUT));
   }
 
   /** What the nodes without 8 bits run in: fp16 where that pays. Null while that is in doubt. */

@@ -77,11 +77,19 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
     }
     variants.add(usual.with(applying(PrecisionKnobs.DEPTHWISE, "on")));
     variants.add(usual.with(applying(PrecisionKnobs.ATTENTION, "on")));
-    variants.add(usual.without(placement));
     return variants.stream()
         .distinct()
         .filter(form -> form.lossiest().isQuantised() && !form.equals(usual))
         .toList();
+  }
+
+  /** {@code form} with the basic placement, which pays only where the fused one does not. */
+  Route unfused(Route form) {
+    return form.without(applying(PrecisionKnobs.PLACEMENT, "fused"));
+  }
+
+  static boolean hasInt8Convolutions(Route form) {
+    return INT8.label().equals(form.values().get(CONV.knob()));
   }
 
   /** The nodes that a form gives its lossiest precision. */

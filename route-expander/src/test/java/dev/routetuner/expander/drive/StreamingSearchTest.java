@@ -138,6 +138,74 @@ class StreamingSearchTest {
     assertThat(job.seconds()).isLessThan(330);
   }
 
+  /** fp16 halves the time of its convolutions, and int8 takes off 30% under {@code placement}. */
+  private static TimedJob convolutions(String mode, String placement) {
+    TimedJob job = transformer(0, 8, search(mode, null));
+    job.nodes =
+        Map.of("conv", "0-99", "pointwise", "100-199", "placement", "none", "depthwise", "none");
+    job.coldSeconds = 40;
+    job.ms =
+        route ->
+            switch (route.lossiest()) {
+              case KEEP -> 2.0;
+              case INT8 ->
+                  route.values().getOrDefault("-precision:placement", "basic").equals(placement)
+                      ? 0.7
+                      : 1.1;
+              default -> 1.0;
+            };
+    return job;
+  }
+
+  @Test
+  void autoGivesUpOnAQuickInt8BuildThatOutlastsAllElseAndDeepWaitsForIt() {
+    TimedJob auto = convolutions("auto", "fused");
+    auto.hangs = route -> route.lossiest().isQuantised();
+    JobResult result = auto.run();
+    assertThat(auto.seconds()).isBetween(90.0, 140.0);
+    assertThat(result.winner().changes()).contains("conv=fp16").doesNotContain(TimedJob.QUICK);
+    assertThat(routes(result).filter(route -> route.lossiest().isQuantised())).hasSize(1);
+    assertThat(result.warnings()).anyMatch(each -> each.contains("int8") && each.contains("deep"));
+
+    TimedJob deep = convolutions("deep", "fused");
+    deep.hangs = auto.hangs;
+    deep.runUntil(() -> deep.seconds() > 1000);
+    assertThat(deep.state.trials().unbuilt()).hasSize(1);
+  }
+
+  @Test
+  void aSlowCalibrationIsNoSlowBuild() {
+    TimedJob job = convolutions("auto", "fused");
+    job.cpuSeconds = 600;
+    assertThat(job.run().winner().changes()).contains("conv=int8");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"fused, false", "basic, true"})
+  void theBasicPlacementIsBuiltOnlyWhereTheFusedOneDoesNotPay(String placement, boolean built) {
+    TimedJob job = convolutions("auto", placement);
+    JobResult result = job.run();
+    assertThat(job.bestMs()).isLessThan(0.72);
+    assertThat(
+            routes(result)
+                .anyMatch(
+                    route ->
+                        route.lossiest().isQuantised()
+                            && !has(route, "-precision:placement=fused")))
+        .isEqualTo(built);
+  }
+
+  @Test
+  void formsWithTheSameConvolutionsWaitForTheFirstToFillTheCache() {
+    TimedJob job = convolutions("auto", "fused");
+    job.runUntil(() -> job.seconds() > job.cpuSeconds + 0.8 * job.quickSeconds);
+    assertThat(
+            job.state.trials().all().stream()
+                .filter(trial -> trial.changes().lossiest().isQuantised()))
+        .hasSize(1);
+    assertThat(routes(job.run())).anyMatch(route -> has(route, "-precision:depthwise=on"));
+  }
+
   @ParameterizedTest
   @CsvSource({"1, 8", "4, 1", "9, 8", "20, 8"})
   void aRepairTakesAtMostTenBuildsAndKeepsFewNodes(int sensitive, int workers) {

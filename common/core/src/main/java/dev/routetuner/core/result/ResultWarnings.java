@@ -17,6 +17,7 @@ import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.space.Route;
 import dev.routetuner.core.trial.Built;
 import dev.routetuner.core.trial.Failure;
+import dev.routetuner.core.trial.FailureKind;
 import dev.routetuner.core.trial.Trial;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,6 +50,7 @@ final class ResultWarnings {
       warnings.addAll(aboutCosine(state));
       warnings.addAll(aboutNamedOutputs(state));
       warnings.addAll(TimeLimitWarnings.of(state, decision.winner()));
+      warnings.addAll(aboutEightBitsGivenUp(state));
       warnings.addAll(HeldOutWarnings.of(state, decision));
     }
     Fact.FinalTimed timed = state.finalTimes();
@@ -80,6 +82,20 @@ final class ResultWarnings {
         .anyMatch(
             trial ->
                 trial.built() != null && PrecisionKnobs.quantises(trial.candidate().changes()));
+  }
+
+  private static List<String> aboutEightBitsGivenUp(JobState state) {
+    return state.trials().settled().stream()
+        .filter(trial -> state.streams() && trial.failedAs(FailureKind.ABANDONED))
+        .filter(trial -> trial.changes().isQuick() && trial.changes().lossiest().isQuantised())
+        .limit(1)
+        .map(
+            trial ->
+                "A route in %s, which may be faster, was given up: %s"
+                    .formatted(
+                        trial.changes().lossiest().label(),
+                        Errors.sentence(requireNonNull(trial.failure()).message())))
+        .toList();
   }
 
   private static List<String> aboutDroppedFinalists(Decision decision) {

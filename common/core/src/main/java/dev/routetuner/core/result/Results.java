@@ -81,7 +81,8 @@ public final class Results {
     List<String> ids =
         state.trials().settled().stream()
             .filter(
-                trial -> trial.failure() != null && trial.failure().kind() == FailureKind.STOPPED)
+                trial ->
+                    trial.failedAs(FailureKind.STOPPED) || trial.failedAs(FailureKind.ABANDONED))
             .map(Trial::id)
             .toList();
     return ids.subList(Math.max(0, ids.size() - MOST_STOPPED), ids.size());

@@ -145,6 +145,10 @@ public final class Trial {
     return failure;
   }
 
+  public boolean failedAs(FailureKind kind) {
+    return failure != null && failure.kind() == kind;
+  }
+
   public @Nullable Latency latency() {
     return latency;
   }

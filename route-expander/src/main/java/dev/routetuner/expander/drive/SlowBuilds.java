@@ -1,0 +1,51 @@
+package dev.routetuner.expander.drive;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.routetuner.core.job.Fact;
+import dev.routetuner.core.job.JobState;
+import dev.routetuner.core.space.SearchMode;
+import dev.routetuner.core.trial.Trial;
+import dev.routetuner.core.work.WorkItem;
+import java.util.Collection;
+import java.util.List;
+import java.util.Locale;
+
+/**
+ * Ends {@code auto}'s wait for quick 8-bit builds that are anything but quick. TensorRT can compile
+ * a kernel for each int8 convolution and its activation, at half a minute each.
+ */
+final class SlowBuilds {
+  private static final double LEAST_SECONDS = 90;
+
+  /** A quick build may take this many times as long as the job's longest build that ended. */
+  private static final double OF_LONGEST = 1.5;
+
+  private SlowBuilds() {}
+
+  /** Gives up on such builds if the job waits for nothing else. */
+  static List<Fact> giveUp(JobState state, Membership members) {
+    if (!state.streams()
+        || SearchMode.parse(requireNonNull(state.spec()).search().mode()) != SearchMode.AUTO) {
+      return List.of();
+    }
+    Collection<Trial> all = state.trials().all();
+    double longest = all.stream().mapToDouble(Trial::buildSeconds).max().orElse(0);
+    double patience = Math.max(LEAST_SECONDS, OF_LONGEST * longest);
+    List<Trial> open = all.stream().filter(trial -> !trial.settled()).toList();
+    boolean overdue =
+        open.stream()
+            .allMatch(
+                trial ->
+                    trial.changes().isQuick()
+                        && trial.changes().lossiest().isQuantised()
+                        && members.buildSeconds(WorkItem.key(state.jobId(), trial.id()))
+                            > patience);
+    String reason =
+        String.format(
+            Locale.ROOT, "its build took over %.0f s; --tuningSearch=deep waits for it", patience);
+    return overdue && state.trials().best() != null
+        ? open.stream().<Fact>map(trial -> new Fact.Abandoned(trial.id(), reason, false)).toList()
+        : List.of();
+  }
+}
