@@ -20,6 +20,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class EqualisationTest {
@@ -76,6 +77,52 @@ class EqualisationTest {
     Path model = shop.save(returned.whole(17));
 
     assertThat(shop.error(model, shop.equalise(model))).isLessThan(1e-5);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"MatMul, Softmax", "Gemm, LogSoftmax"})
+  void whatAddsToAllLogitsAlikeIsTakenOutBeforeASoftmax(String product, String softmax)
+      throws Exception {
+    Sketch sketch =
+        offsetLogits(product).op("y = %s logits".formatted(softmax)).output("y", FP32, 4, 24);
+
+    check(shop.save(sketch.whole(17)));
+  }
+
+  @Test
+  void logitsKeepTheirOffsetWhereItShows() throws Exception {
+    exactly(
+        shop.save(
+            offsetLogits("MatMul")
+                .op("y = Softmax logits", integer("axis", 0))
+                .output("y", FP32, 4, 24)
+                .whole(17)));
+    Path returned =
+        shop.save(
+            offsetLogits("MatMul")
+                .op("y = Softmax logits")
+                .output("logits", FP32, 4, 24)
+                .output("y", FP32, 4, 24)
+                .whole(17));
+    assertThat(shop.error(returned, shop.equalise(returned))).isLessThan(1e-5);
+  }
+
+  /** One input channel adds about the same large amount to each of 24 logits. */
+  private static Sketch offsetLogits(String product) {
+    boolean gemm = product.equals("Gemm");
+    float[] values = TestModels.random(16 * 24, 5);
+    for (int i = 0; i < values.length; i++) {
+      values[i] += (gemm ? i % 16 : i / 24) == 3 ? 20 : 0;
+    }
+    Sketch sketch =
+        new Sketch()
+            .input("x", FP32, 4, 16)
+            .random("gain", 16)
+            .random("bias", 24)
+            .op("h = LayerNormalization x gain");
+    return gemm
+        ? sketch.floats("w", values, 24, 16).op("logits = Gemm h w bias", integer("transB", 1))
+        : sketch.floats("w", values, 16, 24).op("raw = MatMul h w").op("logits = Add raw bias");
   }
 
   @Test

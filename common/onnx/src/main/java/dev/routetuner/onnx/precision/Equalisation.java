@@ -20,6 +20,7 @@ import dev.routetuner.onnx.rewrite.Pass;
 import dev.routetuner.onnx.rewrite.TanhGelu;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -35,7 +36,7 @@ import java.util.function.LongToIntFunction;
 /**
  * Evens out the channels of each product's input, so that one scale suits them all, and leaves what
  * the model computes as it was. The factors go into the constants of the layers before where they
- * can, and otherwise, for a matrix product, into a Mul.
+ * can, and otherwise, for a matrix product, into a Mul. {@link CentreLogits} comes first.
  */
 final class Equalisation {
   static final Equalisation NONE = new Equalisation(Map.of());
@@ -72,6 +73,7 @@ final class Equalisation {
       throws E, IOException, InterruptedException {
     try (WeightReader weights = new WeightReader(onnx)) {
       Graph graph = Graphs.load(onnx);
+      new CentreLogits(weights, Files.createDirectories(folder)).apply(graph);
       List<Group> groups =
           groups(graph).stream()
               .filter(group -> !(fusedGelu && TanhGelu.gives(group.first().activation())))
@@ -123,13 +125,17 @@ final class Equalisation {
   Pass pass(WeightReader weights, Path folder) {
     Rescaling rescaling = new Rescaling(weights, new ScratchWeights(folder));
     return graph -> {
-      for (Group group : factors.isEmpty() ? List.<Group>of() : groups(graph)) {
+      if (equals(NONE)) {
+        return false;
+      }
+      boolean centred = new CentreLogits(weights, folder).apply(graph);
+      for (Group group : groups(graph)) {
         float[] chosen = factors.get(group.first().node().origin());
         if (chosen != null) {
           rescaling.apply(group, chosen);
         }
       }
-      return !factors.isEmpty();
+      return centred || !factors.isEmpty();
     };
   }
 
