@@ -32,6 +32,7 @@ import dev.routetuner.onnx.precision.NamedPrecisions;
 import dev.routetuner.onnx.precision.PrecisionChoice;
 import dev.routetuner.onnx.precision.PrecisionRewrite;
 import dev.routetuner.onnx.precision.Target;
+import dev.routetuner.platform.device.DeviceLock;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -49,6 +50,7 @@ import org.jspecify.annotations.Nullable;
 /** Builds a route's engine, runs it on every pair and the screen, and stores both. */
 final class Building {
   private final DeviceGroup group;
+  private final CpuWorkers cpu;
   private final ArtifactStore store;
   private final LocalModels models;
   private final Calibrating calibrating;
@@ -58,6 +60,7 @@ final class Building {
 
   Building(
       DeviceGroup group,
+      CpuWorkers cpu,
       ArtifactStore store,
       LocalModels models,
       Calibrating calibrating,
@@ -65,6 +68,7 @@ final class Building {
       Scratch scratch,
       MeterRegistry meters) {
     this.group = group;
+    this.cpu = cpu;
     this.store = store;
     this.models = models;
     this.calibrating = calibrating;
@@ -95,15 +99,14 @@ final class Building {
       knobs.keySet().removeIf(PrecisionKnobs::isPrecision);
       Target target = Target.of(group.offer().pool());
       Calibration ranges = calibrating.of(work, precision, target);
-      // Timing tactics afresh is one long measurement, which other builds would disturb.
-      try (DeviceLease lease =
-              KnobCatalog.timesTacticsAfresh(knobs) ? group.exclusive() : group.forBuild();
-          LocalModels.Lease model = models.lease(work);
+      try (LocalModels.Lease model = models.lease(work);
           Scratch.Folder folder = scratch.newFolder("build")) {
-
-        PrecisionRewrite.Result rewrite =
-            PrecisionRewrite.write(
-                model.file(), precision, target, ranges, folder.path().resolve("model"));
+        PrecisionRewrite.Result rewrite;
+        try (DeviceLock.Held held = precision.keepsAll() ? () -> {} : cpu.share()) {
+          rewrite =
+              PrecisionRewrite.write(
+                  model.file(), precision, target, ranges, folder.path().resolve("model"));
+        }
         Artifact calibration = workload.builder().calibrationCache();
         Backend.BuildOrder order =
             new Backend.BuildOrder(
@@ -113,8 +116,10 @@ final class Building {
                 workload.builder(),
                 calibration == null ? null : store.fetch(calibration),
                 folder.path().resolve("engine"));
-        lease.workers().startSpares();
-        try {
+        // Timing tactics afresh is one long measurement, which other builds would disturb.
+        try (DeviceLease lease =
+            KnobCatalog.timesTacticsAfresh(knobs) ? group.exclusive() : group.forBuild()) {
+          lease.workers().startSpares();
           Made made =
               lease
                   .workers()

@@ -51,6 +51,13 @@ final class CpuWorkers {
     }
   }
 
+  /** Shares the CPU for work in this process, which thus keeps no GPU's timing waiting. */
+  DeviceLock.Held share() throws InterruptedException {
+    return buildsOnCpu()
+        ? group.shared()::close
+        : DeviceLock.of(devices.referenceLaunch().device()).shared();
+  }
+
   /** Lets other work have a GPU's slot while its holder uses the CPU, or waits for one who does. */
   WorkQueue.StandIn freeSlot() {
     return buildsOnCpu() ? WorkQueue.StandIn.NONE : standIns.get();

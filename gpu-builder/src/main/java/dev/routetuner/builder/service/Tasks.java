@@ -46,7 +46,7 @@ public final class Tasks {
     CpuWorkers cpu = new CpuWorkers(devices, group, standIns);
     referencing = new Referencing(cpu, store, models, scratch);
     Calibrating calibrating = new Calibrating(cpu, store, models, scratch);
-    building = new Building(group, store, models, calibrating, referencing, scratch, meters);
+    building = new Building(group, cpu, store, models, calibrating, referencing, scratch, meters);
     evaluating = new Evaluating(group, store, scratch);
   }
 

@@ -129,7 +129,7 @@ public final class PrecisionChoice {
     return isSet(PrecisionKnobs.ATTENTION) && of(PrecisionClass.MATMUL) == Precision.FP8;
   }
 
-  boolean keepsAll() {
+  public boolean keepsAll() {
     return byClass.values().stream().allMatch(Precision.KEEP::equals);
   }
 
