@@ -181,6 +181,8 @@ final class PrecisionRace {
       }
     }
     forms.sort(Comparator.comparingInt(Route::size));
+    Route leading = first.settled() && !first.hasTime() ? firstTimedInt8(forms, usual) : usual;
+    warming = quick.isEmpty() ? null : leading.without(quick);
     Line line = fastestPassing(forms, toBeat(half));
     if (line.done()) {
       line =
@@ -191,11 +193,18 @@ final class PrecisionRace {
     if (warming != null
         && !line.done()
         && (half.done() || half.best() != null)
-        && first.cost() < toBeat(half) - WORTH_REPAIR) {
+        && agenda.get(leading).cost() < toBeat(half) - WORTH_REPAIR) {
       agenda.built(List.of(warming));
     }
     // 8 bits fail the search part too often for their promise to stop a full build of 16.
     return line.done() ? line : Line.OPEN;
+  }
+
+  private Route firstTimedInt8(List<Route> forms, Route otherwise) {
+    return forms.stream()
+        .filter(form -> form.lossiest() == Precision.INT8 && agenda.get(form).hasTime())
+        .findFirst()
+        .orElse(otherwise);
   }
 
   /** The 8-bit forms beside the usual one, some of which only its outcome calls for. */

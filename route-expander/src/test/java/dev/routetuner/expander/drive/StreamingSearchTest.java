@@ -174,6 +174,20 @@ class StreamingSearchTest {
   }
 
   @Test
+  void anotherInt8FormFillsTheCacheDuringItsRepairIfTheUsualOneGaveNoEngine() {
+    TimedJob job = transformer(0, 8);
+    job.nodes = Map.of("matmul", "0-143", "conv", "144-151", "pointwise", "152-199");
+    job.crashes = route -> has(route, "-precision:conv=int8");
+    job.ms = route -> route.lossiest() == Precision.FP8 ? 1.1 : transformerMs(route);
+    job.fails = (route, part) -> part == Part.SEARCH && has(route, INT8) && kept(route) < 3;
+    JobResult result = job.run();
+
+    assertThat(kept(result.winner().changedKnobs())).isGreaterThanOrEqualTo(3);
+    assertThat(routes(result).filter(route -> has(route, INT8) && !route.isQuick()).findFirst())
+        .hasValueSatisfying(first -> assertThat(kept(first)).isZero());
+  }
+
+  @Test
   void aSlowCalibrationIsNoSlowBuild() {
     TimedJob job = convolutions("auto", "fused");
     job.cpuSeconds = 600;
