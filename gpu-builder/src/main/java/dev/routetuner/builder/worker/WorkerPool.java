@@ -162,7 +162,7 @@ public final class WorkerPool implements AutoCloseable {
 
   /** Fills the pool in the background, at a time when nothing is timed on the device. */
   public synchronized void startSpares() {
-    while (!closed && hasRoom()) {
+    while (!closed && hasRoom(slotsTaken + waitingSpares.size())) {
       Thread spare = new Thread(this::startSpare, "spare-worker");
       spare.setDaemon(true);
       waitingSpares.add(spare);
@@ -248,7 +248,8 @@ public final class WorkerPool implements AutoCloseable {
       if (!idle.isEmpty()) {
         return idle.pop();
       }
-      if (slotsTaken == paused || hasRoom()) {
+      // Spares that wait for the device's lock, which the caller holds, must not keep it waiting.
+      if (slotsTaken == paused || hasRoom(slotsTaken)) {
         slotsTaken++;
         return null;
       }
@@ -256,8 +257,8 @@ public final class WorkerPool implements AutoCloseable {
     }
   }
 
-  private boolean hasRoom() {
-    return slotsTaken + waitingSpares.size() < limit && System.nanoTime() - crowdedUntil >= 0;
+  private boolean hasRoom(int beside) {
+    return beside < limit && System.nanoTime() - crowdedUntil >= 0;
   }
 
   private void startSpare() {

@@ -245,6 +245,17 @@ class WorkerTest {
   }
 
   @Test
+  void aHolderOfTheLockWaitsForNoSpareThatNeedsIt() throws Exception {
+    pool = pool(2, Map.of());
+    try (DeviceLock.Held alone = DeviceLock.of(pool.launch().device()).exclusive()) {
+      long first = pool.use(Worker::pid);
+      pool.startSpares();
+      long second = pool.use(held -> otherWorker());
+      assertThat(pool.pids()).containsExactlyInAnyOrder(first, second);
+    }
+  }
+
+  @Test
   void aWorkerThatFindsNoRoomCostsNoBuild() throws Exception {
     pool = pool(2, Map.of("single", folder.resolve("taken").toString()));
     FutureTask<Long> second = new FutureTask<>(() -> pool.use(Worker::pid));
