@@ -25,6 +25,7 @@ import dev.routetuner.testing.OnnxChecker;
 import dev.routetuner.testing.TestModels;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -95,6 +96,60 @@ class ExactRewritesTest {
                 .keptNodes())
         .extracting(kept -> kept.name())
         .containsExactly("up");
+  }
+
+  @Test
+  void aLargeBiasOfTheKeysVanishes() throws Exception {
+    Path model = shop.save(attention("Mul", -1).whole(17));
+
+    try (WeightReader weights = new WeightReader(model)) {
+      Node add =
+          exactly(model, new ShrinkKeyBias(weights)).nodes().stream()
+              .filter(node -> node.output(0).name().equals("k"))
+              .findFirst()
+              .orElseThrow();
+      assertThat(weights.all(add.input(1).constant())[0]).isLessThan(0.01f);
+    }
+    assertThat(PrecisionClasses.applicableKnobs(model)).contains(PrecisionKnobs.SIMPLIFY);
+    assertThat(lowered(model, INT8 + " -precision:simplify=on").nodes())
+        .anyMatch(node -> node.input(1).name().startsWith("drift_shrunk"));
+  }
+
+  @Test
+  void aBiasOfTheKeysStaysWhereItShows() throws Exception {
+    List<Sketch> sketches =
+        List.of(
+            attention("Mul", -1).output("kh", ElementType.FP32, 2, 2, 8, 5),
+            attention("Mul", -1).output("scaled", ElementType.FP32, 2, 2, 5, 5),
+            attention("Min", -1),
+            attention("Mul", 2));
+
+    for (Sketch sketch : sketches) {
+      assertThat(ShrinkKeyBias.suits(Graphs.load(shop.save(sketch.whole(17))))).isFalse();
+    }
+  }
+
+  /** Its scores meet a number in {@code operator}, and then a softmax over {@code axis}. */
+  private static Sketch attention(String operator, long axis) {
+    float[] drift = new float[16];
+    Arrays.fill(drift, 4);
+    return new Sketch()
+        .input("x", ElementType.FP32, 2, 5, 16)
+        .random("wk", 16, 16)
+        .floats("drift", drift, 16)
+        .longs("heads", 2L, 5L, 2L, 8L)
+        .scalar("soft", 0.1f)
+        .op("raw = MatMul x wk")
+        .op("k = Add raw drift")
+        .op("k4 = Reshape k heads")
+        .op("kh = Transpose k4", ints("perm", 0L, 2L, 3L, 1L))
+        .op("q4 = Reshape x heads")
+        .op("qh = Transpose q4", ints("perm", 0L, 2L, 1L, 3L))
+        .op("scores = MatMul qh kh")
+        .op("scaled = %s scores soft".formatted(operator))
+        .op("shares = Softmax scaled", integer("axis", axis))
+        .op("y = MatMul shares qh")
+        .output("y", ElementType.FP32, 2, 2, 5, 8);
   }
 
   @Test

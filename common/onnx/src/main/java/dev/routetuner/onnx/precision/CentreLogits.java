@@ -42,15 +42,15 @@ final class CentreLogits implements Pass {
     Node biased = product.onlyReaderWithConstant("Add").orElse(product);
     return biased
         .onlyReader("Softmax", "LogSoftmax")
-        .filter(
-            softmax -> {
-              long axis =
-                  softmax.integer(
-                      "axis", softmax.body().graph().opset() < LAST_AXIS_BY_DEFAULT ? 1 : -1);
-              int rank = softmax.input(0).rank();
-              return axis == -1 || (rank > 0 && axis == rank - 1);
-            })
+        .filter(CentreLogits::isOverLastAxis)
         .isPresent();
+  }
+
+  static boolean isOverLastAxis(Node softmax) {
+    long axis =
+        softmax.integer("axis", softmax.body().graph().opset() < LAST_AXIS_BY_DEFAULT ? 1 : -1);
+    int rank = softmax.input(0).rank();
+    return axis == -1 || (rank > 0 && axis == rank - 1);
   }
 
   private void centre(QuantizableOp product) {

@@ -25,14 +25,17 @@ final class Simplification {
       Path folder) {
     // The padding must see a LogSoftmax before that is taken apart.
     Pass pad = target == Target.CPU ? graph -> false : new PadWidth(weights, folder);
-    Pass all = around(pad, free);
+    // An attention in 8 bits has the ranges of its keys as they were.
+    Pass keys = choice.attention() ? graph -> false : new ShrinkKeyBias(weights);
+    Pass all = around(pad, free).and(keys);
     return choice.convolvesIn2d(target) ? all.and(new ConvolveIn2d()) : all;
   }
 
   /** Whether any of them applies to a graph, which this may change. No weights are read. */
   static boolean suits(Graph graph) {
     return graph.nodes().stream().anyMatch(PadWidth::suits)
-        || around(new ConvolveIn2d(), node -> true).apply(graph);
+        || around(new ConvolveIn2d(), node -> true).apply(graph)
+        || ShrinkKeyBias.suits(graph);
   }
 
   private static Pass around(Pass middle, Predicate<Node> free) {
