@@ -6,7 +6,8 @@ prepare  fetches the models and the data, and writes ONNX files and data sets. I
          packages, npm, micromamba, and Python with the packages in requirements.txt
 rivals   makes the rivals' models on the CPU. It needs nvidia-modelopt[onnx] 0.46.0, but not for fp16
 run      tunes, times and scores. It needs a built package, numpy and onnxruntime, and no network
-time     times the jobs themselves, beside a cold fp16 build. It needs what run needs, and onnx
+time     times the jobs themselves, beside a cold fp16 build. It needs what run needs, and onnx.
+         The two share each workload's job: whichever comes first runs it
 table    prints the results
 """
 
@@ -18,7 +19,8 @@ from pathlib import Path
 import rivals
 import table
 from catalog import ROOT, WORKLOADS, Files
-from durations import Durations
+from durations import STEPS, Durations
+from first_job import FirstJob
 from measure import Measurement
 from tuner import Tuner
 
@@ -35,6 +37,7 @@ def parse() -> argparse.Namespace:
     prepare.add_argument("--sources", type=absolute, default=ROOT / "target/real-sources", help="keeps the downloads")
     prepare.add_argument("--samples", type=int, help="so many in each part, at a batch of 2: for trying the steps out")
     make_rivals.add_argument("--only", nargs="+", choices=rivals.NAMES, default=rivals.NAMES)
+    time.add_argument("--only", nargs="+", choices=STEPS, default=STEPS, help="all but build need the job")
     for step in (run, time, show):
         step.add_argument("--results", type=absolute, help="default: benchmarks/results/real")
         step.add_argument(
@@ -73,12 +76,12 @@ def take_step(options: argparse.Namespace, files: Files) -> None:
     if options.step == "rivals":
         rivals.write(files, options.only)
     elif options.step in ("run", "time"):
-        scratch = options.scratch / options.step / files.workload.name
+        scratch = options.scratch / files.workload.name
         tuner = Tuner(files, scratch, options.package, options.testClasses, options.backend, options.flags)
         if options.step == "time":
-            Durations(tuner, options.results).run()
+            Durations(FirstJob(tuner, options.results, None)).run(options.only)
         else:
-            Measurement(tuner, options.results, options.rehearsal, options.rivalBuilds, options.caches).run()
+            Measurement(FirstJob(tuner, options.results, options.caches), options.rehearsal, options.rivalBuilds).run()
     elif not files.summary.exists():
         # Only this step needs PyTorch.
         from prepare import prepare

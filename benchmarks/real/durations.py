@@ -2,19 +2,17 @@
 
 # mypy: disable-error-code="import-not-found, import-untyped"
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from threading import Timer
 
 import numpy as np
 import rivals
-from catalog import CALIBRATION, HELD_OUT, SEARCH, Files, Record, read, save
-from measure import TUNED
+from catalog import CALIBRATION, HELD_OUT, SEARCH, Files, Record, save
+from first_job import DEEP, EARLY, JOB, RETUNED, TUNED, FirstJob
 from tuner import Tuner, receipt
 
-EARLY, DEEP, RETUNED = "early", "deep", "retuned"
-EARLY_SECONDS = 60
+BUILD = "build"
+STEPS = [BUILD, EARLY, RETUNED, DEEP]
 # These also get a deep search and a retune.
 IN_DEPTH = ("resnet", "ner")
 # Other weights differ by about this share of each, as after a little more training.
@@ -23,77 +21,61 @@ WEIGHT_NOISE = 0.01
 
 @dataclass(frozen=True)
 class Durations:
-    """Every step needs the machine to itself, and none reads the published part."""
+    """Every step but the deep search needs the machine to itself, and none reads the published part."""
 
-    tuner: Tuner
-    results: Path
+    job: FirstJob
 
-    def run(self) -> None:
-        """Takes the steps whose results are not saved yet."""
+    @property
+    def tuner(self) -> Tuner:
+        return self.job.tuner
+
+    def run(self, steps: list[str]) -> None:
+        """Takes those whose results are not saved yet."""
         rivals.write(self.tuner.files, [rivals.FP16])
-        self.once("build", self.cold_build)
-        self.once("wait", self.first_job)
+        measures = {BUILD: self.cold_build, EARLY: self.early}
         if self.tuner.files.workload.name in IN_DEPTH:
-            self.once(RETUNED, self.retune)
-            self.once(DEEP, self.deep)
+            measures |= {RETUNED: self.retune, DEEP: self.deep}
+        for step in filter(steps.__contains__, measures):
+            if step != BUILD and not self.job.record()["emptyCaches"]:
+                raise RuntimeError(f"the saved job had --caches; remove {self.job.file(JOB)} to time one without")
+            if not self.job.file(step).exists():
+                save(self.job.file(step), measures[step]())
 
-    def once(self, step: str, measure: Callable[[], Record]) -> None:
-        if not self.file(step).exists():
-            save(self.file(step), measure())
-
-    def file(self, step: str) -> Path:
-        return self.results / f"{step}-{self.tuner.files.workload.name}.json"
+    def cold(self) -> Tuner:
+        """Has a data folder of its own, so that the job finds nothing of the cold build in its caches."""
+        return replace(self.tuner, scratch=Path(f"{self.tuner.scratch}-cold"))
 
     def cold_build(self) -> Record:
-        self.tuner.reset()
-        built: Record = self.time([self.plain_fp16()])[rivals.FP16]
+        self.cold().reset()
+        built: Record = time(self.cold(), [self.plain_fp16()])[rivals.FP16]
         if "failure" in built:
             raise RuntimeError(f"plain fp16 did not build: {built['failure']}")
         return {"seconds": round(built["buildSeconds"], 1)}
 
-    def first_job(self) -> Record:
-        self.tuner.reset()
-        timer = Timer(EARLY_SECONDS, self.keep_best_so_far)
-        timer.start()
-        try:
-            job = self.tuner.search(TUNED)
-        finally:
-            timer.cancel()
-            timer.join()
+    def early(self) -> Record:
+        self.job.receipt()
         if not receipt(self.tuner.engine(EARLY)).exists():
-            return job
-        return job | {"engines": self.time([self.tuner.entry(EARLY), self.plain_fp16()])}
-
-    def keep_best_so_far(self) -> None:
-        so_far, early = Path(f"{self.tuner.engine(TUNED)}.so-far"), self.tuner.engine(EARLY)
-        if receipt(so_far).exists():
-            shutil.copy(so_far, early)
-            shutil.copy(receipt(so_far), receipt(early))
+            return {}
+        self.cold().data_folder.mkdir(parents=True, exist_ok=True)
+        return {"engines": time(self.cold(), [self.tuner.entry(EARLY), self.plain_fp16()])}
 
     def retune(self) -> Record:
-        earlier = self.first_receipt()
+        earlier = self.job.receipt()
         files = with_other_weights(self.tuner.files, self.tuner.scratch / "other-weights")
         return replace(self.tuner, files=files).search(RETUNED, f"--startFrom={earlier}")
 
     def deep(self) -> Record:
-        self.first_receipt()
+        self.job.receipt()
         job = self.tuner.search(DEEP, "--tuningSearch=deep")
-        return job | {"engines": self.time([self.tuner.entry(TUNED), self.tuner.entry(DEEP)])}
-
-    def first_receipt(self) -> Path:
-        """The later steps need the first job's engine and data folder."""
-        file = receipt(self.tuner.engine(TUNED))
-        if not file.exists() or read(file)["jobId"] != read(self.file("wait"))["jobId"]:
-            raise RuntimeError(f"the first job is not in {self.tuner.scratch}; remove {self.file('wait')} to run it")
-        return file
+        return job | {"engines": time(self.tuner, [self.tuner.entry(TUNED), self.tuner.entry(DEEP)])}
 
     def plain_fp16(self) -> Record:
         return {"name": rivals.FP16, "model": rivals.model(self.tuner.files, rivals.FP16)}
 
-    def time(self, entries: list[Record]) -> Record:
-        files = self.tuner.files
-        batch = next(files.batches(files.load(CALIBRATION), files.prepared()["batch"]))
-        return self.tuner.compare(entries, [batch], self.tuner.scratch / "comparison")
+
+def time(tuner: Tuner, entries: list[Record]) -> Record:
+    batch = next(tuner.files.batches(tuner.files.load(CALIBRATION), tuner.files.prepared()["batch"]))
+    return tuner.compare(entries, [batch], tuner.scratch / "timing")
 
 
 def with_other_weights(files: Files, folder: Path) -> Files:

@@ -4,15 +4,15 @@ import math
 import shutil
 from dataclasses import dataclass
 from itertools import count, islice
-from pathlib import Path
 
 import numpy as np
 import rivals
 import scores
 from catalog import CALIBRATION, HELD_OUT, PUBLISHED, Files, Record, read, save
-from tuner import Tuner, receipt
+from first_job import ENGINES, TUNED, FirstJob
+from tuner import Tuner
 
-TUNED, DEFAULT, FLAG, FULL_INT8 = "tuned", "default", "--fp16", "full-int8"
+DEFAULT, FLAG, FULL_INT8 = "default", "--fp16", "full-int8"
 # It shows how fast the placement of Q/DQ is, apart from what the limit costs.
 FULL_INT8_ROUTES = {
     "resnet": "-precision:matmul=int8 -precision:conv=int8 -precision:pointwise=fp16 -precision:placement=fused"
@@ -21,13 +21,15 @@ FULL_INT8_ROUTES = {
 
 @dataclass(frozen=True)
 class Measurement:
-    """A rehearsal leaves the published part unread. Without `caches`, the job starts from empty ones."""
+    """A rehearsal leaves the published part unread."""
 
-    tuner: Tuner
-    results: Path
+    job: FirstJob
     rehearsal: bool
     rival_builds: int
-    caches: Path | None
+
+    @property
+    def tuner(self) -> Tuner:
+        return self.job.tuner
 
     @property
     def files(self) -> Files:
@@ -41,19 +43,13 @@ class Measurement:
         for name in rivals.NAMES:
             if not rivals.record(self.files, name).exists():
                 raise RuntimeError(f"the rival {name} is missing; run rivals first")
-        job, comparison = (self.results / f"{step}-{self.files.workload.name}.json" for step in ("job", "engines"))
-        if not job.exists():
-            comparison.unlink(missing_ok=True)
-            self.tuner.reset(self.caches)
-            save(job, self.tuner.search(TUNED) | {"prepared": prepared, "emptyCaches": self.caches is None})
-        if not comparison.exists():
-            save(comparison, self.compare(read(job)))
+        job = self.job.record()
+        if not self.job.file(ENGINES).exists():
+            self.job.receipt()
+            save(self.job.file(ENGINES), self.compare(job))
 
     def compare(self, job: Record) -> Record:
         files, tuner, folder = self.files, self.tuner, self.tuner.scratch / "comparison"
-        saved = receipt(tuner.engine(TUNED))
-        if not saved.exists() or read(saved)["jobId"] != job["jobId"]:
-            raise RuntimeError(f"the saved job's engine is not in {tuner.scratch}; remove its result to tune again")
         engines: Record = {name: read(rivals.record(files, name)) for name in rivals.NAMES}
         entries = [
             tuner.entry(TUNED),

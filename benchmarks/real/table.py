@@ -4,8 +4,9 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from catalog import HELD_OUT, PUBLISHED, WORKLOADS, Record, read
-from durations import DEEP, EARLY, EARLY_SECONDS, RETUNED
-from measure import DEFAULT, FLAG, FULL_INT8, TUNED
+from durations import BUILD
+from first_job import DEEP, EARLY, EARLY_SECONDS, JOB, RETUNED, TUNED
+from measure import DEFAULT, FLAG, FULL_INT8
 from rivals import FP16
 
 TITLES = {
@@ -100,15 +101,15 @@ def lines(results: Path) -> list[str]:
 def duration_lines(results: Path) -> list[str]:
     rows = []
     for name, workload in WORKLOADS.items():
-        files = (results / f"{step}-{name}.json" for step in ("build", "wait", DEEP, RETUNED))
-        build, job, deep, retuned = (read(file) if file.exists() else {} for file in files)
-        if job:
+        files = (results / f"{step}-{name}.json" for step in (BUILD, JOB, EARLY, DEEP, RETUNED))
+        build, job, early, deep, retuned = (read(file) if file.exists() else {} for file in files)
+        if build and job.get("emptyCaches"):
             rows.append(
                 [
                     workload.title,
-                    number(build.get("seconds"), ".0f"),
+                    number(build["seconds"], ".0f"),
                     number(job["seconds"], ".0f"),
-                    number(speedup(job["engines"], EARLY, FP16) if "engines" in job else None, ".2f", "×"),
+                    number(speedup(early["engines"], EARLY, FP16) if early else None, ".2f", "×"),
                     number(speedup(deep["engines"], TUNED, DEEP) if deep else None, ".3f", "×"),
                     number(retuned.get("seconds"), ".0f"),
                 ]

@@ -9,6 +9,8 @@ import rivals
 import scores
 import table
 from catalog import ENTITY_F1, HELD_OUT, IGNORED, PERPLEXITY, PUBLISHED, TOP_1, WORDS, WORKLOADS, Files, save
+from durations import STEPS, Durations
+from first_job import FirstJob
 from measure import Measurement
 from tuner import Tuner
 
@@ -74,7 +76,20 @@ class RealBenchmarkTest(unittest.TestCase):
         files = self.files("ocr")
         save(files.summary, {"trial": True})
         with self.assertRaisesRegex(RuntimeError, "only --rehearsal"):
-            Measurement(Tuner(files, self.folder, self.folder, "", "tensorrt", []), self.folder, False, 1, None).run()
+            Measurement(self.first_job(files), False, 1).run()
+
+    def first_job(self, files):
+        return FirstJob(Tuner(files, self.folder, self.folder, "", "tensorrt", []), self.folder, None)
+
+    def test_a_job_with_warm_caches_is_not_timed(self):
+        files = self.files("ocr")
+        save(files.summary, {})
+        save(rivals.record(files, rivals.FP16), {})
+        save(self.folder / "job-ocr.json", {"seconds": 9, "emptyCaches": False})
+        save(self.folder / "build-ocr.json", {"seconds": 100})
+        with self.assertRaisesRegex(RuntimeError, "had --caches"):
+            Durations(self.first_job(files)).run(STEPS)
+        self.assertEqual(table.duration_lines(self.folder), [])
 
     def save_results(self, name, engines, code="a"):
         parts = {PUBLISHED: {"samples": 64}}
@@ -103,14 +118,17 @@ class RealBenchmarkTest(unittest.TestCase):
         self.assertIn(note, table.lines(self.folder))
 
     def test_a_duration_that_was_not_measured_is_a_dash(self):
-        save(self.folder / "wait-ocr.json", {"seconds": 90})
+        save(self.folder / "build-ocr.json", {"seconds": 80})
+        save(self.folder / "job-ocr.json", {"seconds": 90, "emptyCaches": True})
+        save(self.folder / "early-ocr.json", {})
         save(self.folder / "build-ner.json", {"seconds": 150})
-        save(self.folder / "wait-ner.json", {"seconds": 240, "engines": {"early": engine(5), "fp16": engine(4)}})
+        save(self.folder / "job-ner.json", {"seconds": 240, "emptyCaches": True})
+        save(self.folder / "early-ner.json", {"engines": {"early": engine(5), "fp16": engine(4)}})
         save(self.folder / "deep-ner.json", {"engines": {"tuned": engine(2), "deep": engine(1)}})
         save(self.folder / "retuned-ner.json", {"seconds": 70})
         self.assertEqual(
             table.duration_lines(self.folder)[2:-1],
-            ["| BERT-base NER | 150 | 240 | 0.80× | 0.500× | 70 |", "| PP-OCRv4 recognition | – | 90 | – | – | – |"],
+            ["| BERT-base NER | 150 | 240 | 0.80× | 0.500× | 70 |", "| PP-OCRv4 recognition | 80 | 90 | – | – | – |"],
         )
 
     def test_the_mean_needs_all_six(self):
