@@ -6,6 +6,7 @@ import dev.routetuner.core.data.Artifact;
 import dev.routetuner.core.data.Tensor;
 import dev.routetuner.core.error.Errors;
 import dev.routetuner.core.error.MachineException;
+import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.request.DataSet;
 import dev.routetuner.core.request.JobSpec;
 import dev.routetuner.core.request.Pair;
@@ -191,6 +192,9 @@ public final class WorkloadResolver {
       positions
           .computeIfAbsent(node.precisionClass().label(), unused -> new BitSet())
           .set(node.position());
+      if (node.inStem()) {
+        positions.computeIfAbsent(Fact.Accepted.STEM, unused -> new BitSet()).set(node.position());
+      }
     }
     Map<String, String> spelled = new TreeMap<>();
     positions.forEach((group, nodes) -> spelled.put(group, NodeRanges.format(nodes)));

@@ -6,6 +6,7 @@ import dev.routetuner.core.trial.Trials;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Picks the engines that meet the default in the final. */
@@ -21,6 +22,11 @@ final class Challengers {
    * The default, if it is valid, and then the best of the {@code favourites} and of the fastest.
    */
   static List<Trial> withDefault(Trials all, List<Route> favourites) {
+    return withDefault(all, favourites, trial -> true);
+  }
+
+  /** The same, of which the fastest must be {@code worthASeat}. */
+  static List<Trial> withDefault(Trials all, List<Route> favourites, Predicate<Trial> worthASeat) {
     List<Trial> contenders = List.copyOf(all.contenders());
     Map<Route, Trial> byRoute = new HashMap<>();
     if (!favourites.isEmpty()) {
@@ -28,7 +34,8 @@ final class Challengers {
     }
     return Stream.concat(
             contenders.stream().filter(Trial::baseline),
-            Stream.concat(favourites.stream().map(byRoute::get), contenders.stream())
+            Stream.concat(
+                    favourites.stream().map(byRoute::get), contenders.stream().filter(worthASeat))
                 .filter(trial -> trial != null && contenders.contains(trial))
                 .distinct()
                 .filter(

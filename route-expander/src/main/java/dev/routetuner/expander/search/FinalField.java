@@ -121,20 +121,15 @@ final class FinalField {
 
   /**
    * If the search part left a lossy leader's limit in doubt, the engines to win should the held-out
-   * samples reject it: a more careful repair, and a safer precision.
+   * samples reject it: more careful forms, and a safer precision.
    */
   private List<Trial> standIns(Trial leader) {
     if (!leader.limitInDoubt()) {
       return List.of();
     }
-    Optional<Trial> careful =
-        contenders.stream()
-            .filter(other -> !other.changes().isQuick())
-            .filter(
-                other ->
-                    AccuracyRepair.kept(other.changes()) > AccuracyRepair.kept(leader.changes()))
-            .findFirst();
-    return Stream.concat(careful.stream(), safer.fastestSaferThan(leader).stream()).toList();
+    return Stream.concat(
+            StandIns.among(contenders, leader).stream(), safer.fastestSaferThan(leader).stream())
+        .toList();
   }
 
   private List<Trial> withSafer(Trial challenger) {

@@ -1,5 +1,6 @@
 package dev.routetuner.expander.search;
 
+import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.space.NodeRanges;
 import dev.routetuner.core.space.PrecisionClass;
 import java.util.BitSet;
@@ -15,6 +16,11 @@ import org.jspecify.annotations.Nullable;
  */
 record PrecisionFacts(Map<String, String> nodes, @Nullable Double threshold) {
   static final PrecisionFacts NONE = new PrecisionFacts(Map.of(), null);
+
+  /** The first layers on the model's float inputs; null if there are none. */
+  @Nullable String stem() {
+    return nodes.get(Fact.Accepted.STEM);
+  }
 
   BitSet nodesOf(PrecisionClass group) {
     return NodeRanges.parse(nodes.getOrDefault(group.label(), NodeRanges.NONE)).orElseThrow();

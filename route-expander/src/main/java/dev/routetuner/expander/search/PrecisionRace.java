@@ -96,25 +96,35 @@ final class PrecisionRace {
         agenda.built(List.of(full));
       }
     }
-    reserve(eight, toBeat(half))
+    Stream.concat(carefulRepairs(eight, toBeat(half)), sparing(half, eight))
         .map(form -> form.without(quick))
         .filter(this::cacheIsWarm)
-        .ifPresent(full -> agenda.built(List.of(full)));
+        .forEach(full -> agenda.built(List.of(full)));
     return ready ? pick(rivals) : Optional.empty();
   }
 
-  /**
-   * The repair that barely passed the search part is the likeliest to fail the held-out samples. In
-   * reserve is the most careful one that passed and has half of its lead.
-   */
-  private Optional<Route> reserve(Line eight, double toBeat) {
+  private Stream<Route> carefulRepairs(Line eight, double toBeat) {
     Route best = eight.best();
-    return best == null || !agenda.isDoubtful(best)
-        ? Optional.empty()
-        : eight.repairs().stream()
-            .filter(route -> AccuracyRepair.kept(route) > AccuracyRepair.kept(best))
-            .filter(route -> cost(route) < (cost(best) + toBeat) / 2)
-            .findFirst();
+    if (best == null || !agenda.isDoubtful(best)) {
+      return Stream.empty();
+    }
+    List<Trial> passed = eight.repairs().stream().map(agenda::get).filter(Trial::valid).toList();
+    return StandIns.repairs(agenda.get(best), passed, toBeat).stream().map(Trial::changes);
+  }
+
+  /** Forms with more in fp32, where even 16 bits may fail the held-out samples. */
+  private Stream<Route> sparing(Line half, Line eight) {
+    Route best = half.best();
+    if (best == null
+        || cost(best) > cost(plain) - PrecisionStage.CLEAR_GAIN
+        || !StandIns.isRisky(agenda.get(best), space.facts().threshold())) {
+      return Stream.empty();
+    }
+    Route products = space.rewrittenLike(plain.with(space.productsInFp16()), best);
+    Route faster = cost(eight.best()) < cost(best) ? eight.best() : null;
+    return Stream.of(faster, best, products)
+        .filter(form -> form != null && !form.lowered().isEmpty())
+        .map(space::sparingStem);
   }
 
   /**

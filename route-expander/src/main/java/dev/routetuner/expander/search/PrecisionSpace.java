@@ -32,9 +32,19 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
   /** The 16-bit forms that are slower than {@link #allFp16}, where that is fast. */
   List<Route> cautious() {
     return List.of(
-        form(FP16, MATMUL, CONV, POINTWISE),
-        form(FP16, MATMUL, CONV),
-        form(BF16, PrecisionClass.values()));
+        form(FP16, MATMUL, CONV, POINTWISE), productsInFp16(), form(BF16, PrecisionClass.values()));
+  }
+
+  Route productsInFp16() {
+    return form(FP16, MATMUL, CONV);
+  }
+
+  /** {@code form} with the stem in fp32, unless it makes exceptions of its own. */
+  Route sparingStem(Route form) {
+    String stem = facts.stem();
+    return stem == null || form.values().containsKey(PrecisionKnobs.EXCEPT)
+        ? form
+        : form.with(PrecisionKnobs.EXCEPT, stem);
   }
 
   /** {@link #allFp16} with the rewrites that apply to the model: all but one, and then all. */

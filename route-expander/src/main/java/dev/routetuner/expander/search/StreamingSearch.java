@@ -87,7 +87,21 @@ final class StreamingSearch implements Strategy {
 
   @Override
   public List<Trial> finalists(Trials all) {
-    return Challengers.withDefault(all, search(new Agenda(all, dataSet)));
+    Agenda agenda = new Agenda(all, dataSet);
+    List<Route> favourites = search(agenda);
+    return Challengers.withDefault(
+        all,
+        favourites,
+        trial ->
+            deep || favourites.stream().noneMatch(route -> addsNothing(trial, agenda.get(route))));
+  }
+
+  /** Such a challenger would cost builds of its safer twins, and hardly ever win. */
+  private static boolean addsNothing(Trial trial, Trial favourite) {
+    return favourite.validAndTimed()
+        && trial.changes().contains(favourite.changes())
+        && trial.changes().precision().equals(favourite.changes().precision())
+        && trial.cost() > favourite.cost() - Agenda.LEAST_NOISE;
   }
 
   @Override

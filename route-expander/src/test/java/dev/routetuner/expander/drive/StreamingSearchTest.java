@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -22,6 +23,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** {@code auto} through the real driver and final, on landscapes unlike those that it assumes. */
 class StreamingSearchTest {
   private static final String INT8 = "-precision:matmul=int8";
+  private static final String STEM_KEPT = "-precision:except=0-1";
   private static final String KEEP_WORST = PrecisionKnobs.KEEP_WORST.name();
 
   private static Search search(String mode, Integer limit, String... startFrom) {
@@ -278,7 +280,7 @@ class StreamingSearchTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"8, 10, 10, 36", "1, 10, 10, 36", "8, 2, 2, 9"})
+  @CsvSource({"8, 10, 10, 36", "1, 10, 10, 36", "8, 2, 2, 9", "8, 20, 20, 72"})
   void aMoreCarefulRepairStandsInIfTheHeldOutSamplesRejectTheFastest(
       int workers, int heldOutNeeds, int leastKept, int mostKept) {
     TimedJob job = transformer(0, workers);
@@ -294,6 +296,70 @@ class StreamingSearchTest {
 
     assertThat(winner.isQuick()).isFalse();
     assertThat(kept(winner)).isBetween(leastKept, mostKept);
+  }
+
+  /** Every lower precision uses {@code share} of the limit, and the stem in fp32 costs a tenth. */
+  private static TimedJob withStem(double share) {
+    TimedJob job = transformer(0, 8);
+    job.nodes = Map.of("matmul", "0-143", "pointwise", "144-199", "stem", "0-1");
+    job.shown = false;
+    job.loss = route -> route.lowered().isEmpty() ? 0 : share * TestJobs.LIMITED.threshold();
+    job.ms =
+        route ->
+            transformerMs(route)
+                * (has(route, STEM_KEPT) ? 1.1 : 1)
+                * (route.lowered().isEmpty() || has(route, "-precision:pointwise=fp16") ? 1 : 1.3);
+    return job;
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "'', -precision:matmul=int8 -precision:pointwise=fp16",
+    "-precision:matmul=int8, -precision:matmul=fp16 -precision:pointwise=fp16",
+    "-precision:pointwise=fp16, -precision:matmul=fp16"
+  })
+  void formsWithMoreInFp32StandInWhereEven16BitsComeNearTheLimit(String alsoFails, String winner) {
+    TimedJob job = withStem(0.7);
+    job.fails =
+        (route, part) ->
+            part == Part.HELD_OUT
+                && !route.lowered().isEmpty()
+                && (!has(route, STEM_KEPT) || (!alsoFails.isEmpty() && has(route, alsoFails)));
+
+    assertThat(job.run().winner().changedKnobs()).isEqualTo(Route.parse(winner + " " + STEM_KEPT));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0.9, false", "0.895, true", "0.905, true"})
+  void theyAreBuiltOnlyIf16BitsMoveTheScoreEitherWay(double score, boolean built) {
+    TimedJob job = withStem(0.1);
+    job.score = route -> route.lowered().isEmpty() ? 0.9 : score;
+    assertThat(routes(job.run()).anyMatch(route -> has(route, STEM_KEPT))).isEqualTo(built);
+  }
+
+  @Test
+  void aStandInOutlastsManyFasterVariantsOfTheLeader() {
+    TimedJob job = withStem(0.7);
+    Function<Route, Double> byPrecision = job.ms;
+    job.ms =
+        route ->
+            byPrecision.apply(route)
+                * (has(route, "-concat_elim=off") ? 0.9 : 1)
+                * (1 + 0.001 * draw(0, route.without(route.precision())));
+    job.fails =
+        (route, part) ->
+            part == Part.HELD_OUT && !route.lowered().isEmpty() && !has(route, STEM_KEPT);
+
+    assertThat(job.run().winner().changes()).contains(INT8, STEM_KEPT);
+  }
+
+  @Test
+  void aChangeThatGainsNothingGetsNoTwinsBuilt() {
+    TimedJob job = transformer(0, 8);
+    job.noise = 0.001;
+    job.ms = route -> transformerMs(route) * (has(route, "-copy_ppg=off") ? 1.002 : 1);
+
+    assertThat(routes(job.run()).filter(route -> has(route, "-copy_ppg=off"))).hasSize(1);
   }
 
   @Test

@@ -73,6 +73,13 @@ final class TimedJob implements Outbox {
   Function<Route, Double> ms = route -> 1.0;
 
   BiPredicate<Route, Part> fails = (route, part) -> false;
+
+  /** The loss of a route that passes. */
+  Function<Route, Double> loss = route -> 0.0;
+
+  /** Its score where the limit is not shown. The model's is 0.9, and the limit 0.89. */
+  Function<Route, Double> score = route -> 0.9;
+
   Predicate<Route> hangs = route -> false;
   Predicate<Route> crashes = route -> false;
   Map<String, Double> timeShares = Map.of();
@@ -405,7 +412,7 @@ final class TimedJob implements Outbox {
   }
 
   private Verdict verdict(Route route, Part part) {
-    Verdict verdict = TestJobs.verdictOn(part, fails.test(route, part) ? 0.5 : 0);
+    Verdict verdict = TestJobs.verdictOn(part, fails.test(route, part) ? 0.5 : loss.apply(route));
     return shown || !verdict.judgement().eligible()
         ? verdict
         : new Verdict(
@@ -413,7 +420,16 @@ final class TimedJob implements Outbox {
             "",
             verdict.losses(),
             List.of(),
-            new SampleVerdict(part, 20, 20, 0, 0.15, List.of(), false));
+            new SampleVerdict(
+                part,
+                20,
+                20,
+                0,
+                0.15,
+                List.of(
+                    new SampleVerdict.Score(
+                        "accuracy", 0.9, score.apply(route), 0.89, true, null, null, false)),
+                false));
   }
 
   private TimingOutcome time(Task.EngineRef engine, Timing timing) {

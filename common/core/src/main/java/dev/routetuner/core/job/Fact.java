@@ -48,6 +48,9 @@ public sealed interface Fact {
       int rules,
       List<String> startRoutes)
       implements Fact {
+    /** The key in {@code precisionNodes} of the nodes that round the inputs of the model. */
+    public static final String STEM = "stem";
+
     public Accepted(
         Workload workload,
         Pool pool,

@@ -101,10 +101,20 @@ public final class Contenders {
    */
   private Trial leastNeeded(List<Trial> challengers) {
     List<Trial> slowerHalf = challengers.subList(limits.kept() / 2, challengers.size());
-    Trial slowest = challengers.get(challengers.size() - 1);
+    if (!slowerHalf.stream().allMatch(this::mayStandIn)) {
+      slowerHalf = slowerHalf.stream().filter(trial -> !mayStandIn(trial)).toList();
+    }
+    Trial slowest = slowerHalf.get(slowerHalf.size() - 1);
     return slowest.ms() < limits.near() * slowerHalf.get(0).ms()
         ? Collections.max(
             slowerHalf, Comparator.comparingLong(Trial::length).thenComparing(FASTEST))
         : slowest;
+  }
+
+  /** A precision's own full build can win when the held-out samples reject all that is faster. */
+  private boolean mayStandIn(Trial trial) {
+    return limits.dataSet()
+        && limits.byPrecision()
+        && trial.changes().equals(trial.changes().precision());
   }
 }

@@ -66,7 +66,7 @@ final class NodeClasses {
   }
 
   /** The bias that follows a product, and the batch normalisation that follows a convolution. */
-  private static List<Node> followers(Node product) {
+  static List<Node> followers(Node product) {
     Optional<Node> bias = product.onlyReaderWithConstant("Add");
     Optional<Node> norm =
         product.is("MatMul")

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.function.BiConsumer;
 
 /** The fp32 nodes of a model whose precision the {@code -precision:} knobs can lower. */
@@ -22,8 +23,10 @@ public final class PrecisionClasses {
    *
    * @param position what {@code -precision:except} calls it: its index in the list
    * @param name the node's name, or its first output's if it has none
+   * @param inStem whether it is a first layer with weights on the float inputs, or comes before one
    */
-  public record Node(int position, PrecisionClass precisionClass, String opType, String name) {}
+  public record Node(
+      int position, PrecisionClass precisionClass, String opType, String name, boolean inStem) {}
 
   /**
    * The nodes in graph order, with subgraphs and functions in place. No external weights are read,
@@ -35,10 +38,17 @@ public final class PrecisionClasses {
     ModelSignature.read(onnx);
     List<Node> nodes = new ArrayList<>();
     Graph graph = Graphs.load(onnx);
+    Set<?> stem = Stem.of(graph);
     NodeClasses.of(graph, Fp32OnlyNodes.of(graph))
         .forEach(
             (node, group) ->
-                nodes.add(new Node(nodes.size(), group, node.type(), node.origin().name())));
+                nodes.add(
+                    new Node(
+                        nodes.size(),
+                        group,
+                        node.type(),
+                        node.origin().name(),
+                        stem.contains(node))));
     return List.copyOf(nodes);
   }
 
