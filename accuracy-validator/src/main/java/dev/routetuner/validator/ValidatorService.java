@@ -12,6 +12,8 @@ import dev.routetuner.platform.kafka.WorkQueue;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 
 /** Takes builds from their topic and logs each one's outcome together with its verdict. */
@@ -61,7 +63,13 @@ public final class ValidatorService implements AutoCloseable {
             cluster,
             () ->
                 new Heartbeat(
-                    member, null, slots, guard.heldBeside(handler.held()), validators.names())));
+                    member,
+                    null,
+                    slots,
+                    guard.heldBeside(handler.held()),
+                    validators.names(),
+                    List.of(),
+                    Map.of())));
   }
 
   /** Whether it still takes builds. */
