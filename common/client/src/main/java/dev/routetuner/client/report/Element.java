@@ -38,6 +38,15 @@ final class Element {
     return of("div.scroll").add(of("table." + style).add(of("thead").add(head), body));
   }
 
+  /** A route whose lines break between its knobs, and not after their dashes. */
+  static Element route(String route) {
+    Element code = of("code.route");
+    for (String knob : route.split(" ", -1)) {
+      code.text(code.content.isEmpty() ? "" : " ").add(of("span", knob));
+    }
+    return code;
+  }
+
   /** A style sheet or script of our own, which HTML takes unescaped. */
   static Element ownCode(String name, String code) {
     Element element = new Element(name);

@@ -58,7 +58,7 @@ final class HeldOutTable {
       limits.get(i).forEach(cell -> line.add(Element.of("td", cell)));
       Element route = Element.of("td");
       if (i == 0) {
-        route.add(Element.of("code", Text.route(row.changes())));
+        route.add(Element.route(Text.route(row.changes())));
         if (part.reason() != null) {
           route.add(Element.of("small", Text.line(part.reason(), 300)));
         }

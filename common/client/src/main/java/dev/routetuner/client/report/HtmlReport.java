@@ -116,8 +116,7 @@ public final class HtmlReport {
     if (winner != null) {
       header.add(
           Element.of("p", "Winner: ")
-              .add(
-                  Element.of("code", Text.route(ResultTable.rowOf(result, winner.candidateId())))));
+              .add(Element.route(Text.route(ResultTable.rowOf(result, winner.candidateId())))));
       Stream.of(DataSetText.heldOut(result), ResultTable.precisionGain(result))
           .flatMap(Optional::stream)
           .forEach(sentence -> header.add(Element.of("p.finding", sentence)));
