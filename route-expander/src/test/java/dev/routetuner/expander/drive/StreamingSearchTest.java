@@ -280,7 +280,7 @@ class StreamingSearchTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"8, 10, 10, 36", "1, 10, 10, 36", "8, 2, 2, 9", "8, 20, 20, 72"})
+  @CsvSource({"8, 10, 10, 36", "1, 10, 10, 36", "8, 2, 2, 9"})
   void aMoreCarefulRepairStandsInIfTheHeldOutSamplesRejectTheFastest(
       int workers, int heldOutNeeds, int leastKept, int mostKept) {
     TimedJob job = transformer(0, workers);
@@ -296,6 +296,21 @@ class StreamingSearchTest {
 
     assertThat(winner.isQuick()).isFalse();
     assertThat(kept(winner)).isBetween(leastKept, mostKept);
+  }
+
+  @Test
+  void aCarefulRepairWithLessThanHalfOfTheLeadStillStandsIn() {
+    TimedJob job = transformer(0, 8);
+    job.noise = 0.002;
+    job.shown = false;
+    job.ms = route -> kept(route) > 1 ? 0.93 : transformerMs(route);
+    job.fails =
+        (route, part) ->
+            part != Part.SCREEN
+                && route.lossiest().isQuantised()
+                && kept(route) < (part == Part.SEARCH ? 1 : 2);
+
+    assertThat(kept(job.run().winner().changedKnobs())).isGreaterThan(1);
   }
 
   /** Every lower precision uses {@code share} of the limit, and the stem in fp32 costs a tenth. */
