@@ -79,6 +79,11 @@ public final class Value {
     return rank;
   }
 
+  /** Whether {@code axis}, which may count from the end, is known to be its last. */
+  public boolean isLastAxis(long axis) {
+    return axis == -1 || (rank > 0 && axis == rank - 1);
+  }
+
   public void setRank(int rank) {
     this.rank = rank;
   }

@@ -49,8 +49,7 @@ final class CentreLogits implements Pass {
   static boolean isOverLastAxis(Node softmax) {
     long axis =
         softmax.integer("axis", softmax.body().graph().opset() < LAST_AXIS_BY_DEFAULT ? 1 : -1);
-    int rank = softmax.input(0).rank();
-    return axis == -1 || (rank > 0 && axis == rank - 1);
+    return softmax.input(0).isLastAxis(axis);
   }
 
   private void centre(QuantizableOp product) {

@@ -35,17 +35,17 @@ public final class GatherFirst implements Pass {
 
   /** Whether a node is a LogSoftmax over the last axis, from which the model only gathers. */
   static boolean suits(Node node) {
-    int rank = node.input(0).rank();
-    Predicate<Long> isLast = axis -> axis == -1 || axis == rank - 1;
+    Value logits = node.input(0);
     return node.is("LogSoftmax")
         && node.body().graph().opset() >= OPSET
-        && node.input(0).isFloat()
-        && rank > 0
-        && isLast.test(node.integer("axis", -1))
+        && logits.isFloat()
+        && logits.rank() > 0
+        && logits.isLastAxis(node.integer("axis", -1))
         && node.output(0).users().size() == 1
         && node.onlyReader("GatherElements")
             .filter(
-                gather -> isLast.test(gather.integer("axis", 0)) && gather.body() == node.body())
+                gather ->
+                    logits.isLastAxis(gather.integer("axis", 0)) && gather.body() == node.body())
             .isPresent();
   }
 

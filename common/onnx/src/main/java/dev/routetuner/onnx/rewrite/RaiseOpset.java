@@ -232,7 +232,7 @@ public final class RaiseOpset implements Pass {
     Value input = node.input(0);
     Value output = node.output(0);
     node.set(Protos.integer("axis", -1));
-    if (axis == -1 || (input.rank() > 0 && axis == input.rank() - 1)) {
+    if (input.isLastAxis(axis)) {
       return;
     }
     GraphEditor editor = GraphEditor.before(node);

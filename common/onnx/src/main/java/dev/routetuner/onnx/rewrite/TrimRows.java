@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 
 /**
  * Where a model takes only the first or the last row of a tensor, as a ViT takes its class token,
@@ -111,13 +110,11 @@ public final class TrimRows implements Pass {
 
   /** Whether a node mixes elements along the last axis at most. */
   public static boolean treatsRowsAlone(Node node) {
-    int last = node.input(0).rank() - 1;
-    Predicate<Long> isLast = axis -> axis == -1 || axis == last;
     return node.outputs().size() == 1
         && node.inputs().stream().allMatch(input -> !input.isPresent() || input.rank() >= 0)
         && switch (node.type()) {
           case "MatMul" -> node.input(1).isFixed() && node.input(1).rank() == 2;
-          case "LayerNormalization" -> isLast.test(node.integer("axis", -1));
+          case "LayerNormalization" -> node.input(0).isLastAxis(node.integer("axis", -1));
           case "ReduceMean" -> FuseLayerNorm.overLastAxis(node);
           default -> ELEMENTWISE.contains(node.type());
         };
