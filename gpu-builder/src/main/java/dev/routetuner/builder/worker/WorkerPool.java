@@ -257,8 +257,8 @@ public final class WorkerPool implements AutoCloseable {
     }
   }
 
-  private boolean hasRoom(int beside) {
-    return beside < limit && System.nanoTime() - crowdedUntil >= 0;
+  private boolean hasRoom(int taken) {
+    return taken < limit && System.nanoTime() - crowdedUntil >= 0;
   }
 
   private void startSpare() {

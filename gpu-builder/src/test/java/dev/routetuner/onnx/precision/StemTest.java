@@ -4,8 +4,8 @@ import static dev.routetuner.core.data.ElementType.FP32;
 import static dev.routetuner.core.data.ElementType.INT64;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.routetuner.testing.TestModels;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -48,8 +48,8 @@ class StemTest {
   }
 
   private List<String> stem(Sketch sketch) throws IOException {
-    Path model = folder.resolve("model.onnx");
-    Files.write(model, sketch.output("y", FP32, 2, 16).whole(17).build().toByteArray());
+    Path model =
+        TestModels.write(folder.resolve("model.onnx"), sketch.output("y", FP32, 2, 16).graph);
     return PrecisionClasses.read(model).stream()
         .filter(PrecisionClasses.Node::inStem)
         .map(PrecisionClasses.Node::opType)

@@ -30,22 +30,21 @@ final class SlowBuilds {
       return List.of();
     }
     Collection<Trial> all = state.trials().all();
+    List<Trial> open = all.stream().filter(trial -> !trial.settled()).toList();
+    if (!open.stream().allMatch(trial -> trial.changes().isQuickIn8Bits())
+        || state.trials().best() == null) {
+      return List.of();
+    }
     double longest = all.stream().mapToDouble(Trial::buildSeconds).max().orElse(0);
     double patience = Math.max(LEAST_SECONDS, OF_LONGEST * longest);
-    List<Trial> open = all.stream().filter(trial -> !trial.settled()).toList();
-    boolean overdue =
-        open.stream()
-            .allMatch(
-                trial ->
-                    trial.changes().isQuick()
-                        && trial.changes().lossiest().isQuantised()
-                        && members.buildSeconds(WorkItem.key(state.jobId(), trial.id()))
-                            > patience);
+    if (!open.stream()
+        .allMatch(
+            trial -> members.buildSeconds(WorkItem.key(state.jobId(), trial.id())) > patience)) {
+      return List.of();
+    }
     String reason =
         String.format(
             Locale.ROOT, "its build took over %.0f s; --tuningSearch=deep waits for it", patience);
-    return overdue && state.trials().best() != null
-        ? open.stream().<Fact>map(trial -> new Fact.Abandoned(trial.id(), reason, false)).toList()
-        : List.of();
+    return open.stream().<Fact>map(trial -> new Fact.Abandoned(trial.id(), reason, false)).toList();
   }
 }

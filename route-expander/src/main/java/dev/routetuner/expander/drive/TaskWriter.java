@@ -93,7 +93,7 @@ final class TaskWriter {
         && trial.valid()
         && !trial.reprofiled()
         && trial.latency() == null
-        && trial.changes().equals(trial.changes().precision());
+        && trial.changes().isPrecisionOnly();
   }
 
   private boolean onTensorRt() {

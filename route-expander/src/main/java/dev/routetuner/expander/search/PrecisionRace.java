@@ -181,7 +181,6 @@ final class PrecisionRace {
     Route usual = quickly(space.int8In(rest));
     Trial first = agenda.get(usual);
     eightBitsHaveNews = first.built() != null;
-    warming = quick.isEmpty() ? null : usual.without(quick);
     List<Route> forms = new ArrayList<>(List.of(usual));
     for (Route variant : variants(rest, usual, half)) {
       if (isOvertaken(variant, first)) {
@@ -353,11 +352,12 @@ final class PrecisionRace {
   }
 
   private boolean isOvertaken(Route variant, Trial usual) {
-    return warming != null
+    return !quick.isEmpty()
         && usual.built() != null
         && agenda.get(variant).built() == null
         && !agenda.get(variant).settled()
-        && agenda.get(warming).buildSeconds() > OVERTAKEN * usual.buildSeconds();
+        && agenda.get(usual.changes().without(quick)).buildSeconds()
+            > OVERTAKEN * usual.buildSeconds();
   }
 
   private Route quickly(Route form) {

@@ -86,7 +86,7 @@ final class StandIns {
 
   /** Whether a route sets only precisions, and leaves in fp32 nodes that {@code leader} lowers. */
   private static boolean spares(Route route, Route leader) {
-    return route.equals(route.precision())
+    return route.isPrecisionOnly()
         && !route.equals(leader.precision())
         && (route.values().containsKey(PrecisionKnobs.EXCEPT)
             || route.only(PrecisionKnobs::isClass).size()

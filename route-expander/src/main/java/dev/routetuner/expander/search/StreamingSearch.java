@@ -74,9 +74,7 @@ final class StreamingSearch implements Strategy {
     Predicate<Route> isCold = coldAmong(all);
     for (Trial running : all.unbuilt()) {
       Route route = running.changes();
-      if (isCold.test(route)
-          && route.equals(route.precision())
-          && !agenda.asked().contains(route)) {
+      if (isCold.test(route) && route.isPrecisionOnly() && !agenda.asked().contains(route)) {
         agenda.stop(route);
       }
     }

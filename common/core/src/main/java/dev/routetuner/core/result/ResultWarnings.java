@@ -87,7 +87,7 @@ final class ResultWarnings {
   private static List<String> aboutEightBitsGivenUp(JobState state) {
     return state.trials().settled().stream()
         .filter(trial -> state.streams() && trial.failedAs(FailureKind.ABANDONED))
-        .filter(trial -> trial.changes().isQuick() && trial.changes().lossiest().isQuantised())
+        .filter(trial -> trial.changes().isQuickIn8Bits())
         .limit(1)
         .map(
             trial ->

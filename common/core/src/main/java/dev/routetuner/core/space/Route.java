@@ -115,6 +115,16 @@ public record Route(Map<String, String> values) {
     return only(PrecisionKnobs::isPrecision);
   }
 
+  /** Whether it sets nothing but precisions, and so is their full build with no other knob. */
+  public boolean isPrecisionOnly() {
+    return equals(precision());
+  }
+
+  /** Whether this is a quick build with 8 bits, which {@code auto} may give up on. */
+  public boolean isQuickIn8Bits() {
+    return isQuick() && lossiest().isQuantised();
+  }
+
   /** Whether this is a {@link KnobCatalog#QUICK_BUILD}. */
   public boolean isQuick() {
     return contains(KnobCatalog.QUICK_BUILD);

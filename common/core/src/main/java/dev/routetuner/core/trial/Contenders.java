@@ -113,8 +113,6 @@ public final class Contenders {
 
   /** A precision's own full build can win when the held-out samples reject all that is faster. */
   private boolean mayStandIn(Trial trial) {
-    return limits.dataSet()
-        && limits.byPrecision()
-        && trial.changes().equals(trial.changes().precision());
+    return limits.dataSet() && limits.byPrecision() && trial.changes().isPrecisionOnly();
   }
 }
