@@ -112,7 +112,9 @@ final class PrecisionRace {
     return StandIns.repairs(agenda.get(best), passed, toBeat).stream().map(Trial::changes);
   }
 
-  /** Forms with more in fp32, where even 16 bits may fail the held-out samples. */
+  /**
+   * The exact form, and those with more in fp32, where even 16 bits may fail the held-out samples.
+   */
   private Stream<Route> sparing(Line half, Line eight) {
     Route best = half.best();
     if (best == null
@@ -120,11 +122,14 @@ final class PrecisionRace {
         || !StandIns.isRisky(agenda.get(best), space.facts().threshold())) {
       return Stream.empty();
     }
-    Route products = space.rewrittenLike(plain.with(space.productsInFp16()), best);
+    Route exact = PrecisionSpace.exact(best);
+    Route products = space.rewrittenLike(plain.with(space.productsInFp16()), exact);
     Route faster = cost(eight.best()) < cost(best) ? eight.best() : null;
-    return Stream.of(faster, best, products)
-        .filter(form -> form != null && !form.lowered().isEmpty())
-        .map(space::sparingStem);
+    return Stream.concat(
+        Stream.of(exact),
+        Stream.of(faster, exact, products)
+            .filter(form -> form != null && !form.lowered().isEmpty())
+            .map(space::sparingStem));
   }
 
   /**

@@ -60,7 +60,7 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
 
   /** {@code form} with just the rewrites that {@code other} has. */
   Route rewrittenLike(Route form, Route other) {
-    return form.without(rewrites()).with(other.only(rewrites().values()::containsKey));
+    return form.without(rewrites()).with(other.only(rewritesOf(form).values()::containsKey));
   }
 
   /**
@@ -80,7 +80,7 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
     List<Route> variants = new ArrayList<>();
     // The rarer class is tried without 8 bits. Convolutions gain nothing from fp8.
     if (facts.nodesOf(MATMUL).cardinality() > facts.nodesOf(CONV).cardinality()) {
-      variants.add(rest.with(form(FP8, MATMUL)).with(rewrites()));
+      variants.add(rest.with(form(FP8, MATMUL)).with(rewritesOf(rest)));
       variants.add(int8In(rest, MATMUL));
     } else {
       variants.add(int8In(rest, CONV).with(placement));
@@ -98,6 +98,11 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
     return form.without(applying(PrecisionKnobs.PLACEMENT, "fused"));
   }
 
+  /** {@code form} without the one rewrite that changes what the model computes. */
+  static Route exact(Route form) {
+    return form.only(knob -> !knob.equals(PrecisionKnobs.FAST_GELU.name()));
+  }
+
   static boolean hasInt8Convolutions(Route form) {
     return INT8.label().equals(form.values().get(CONV.knob()));
   }
@@ -112,16 +117,25 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
   }
 
   private Route int8In(Route rest, PrecisionClass... classes) {
-    return rest.with(form(INT8, classes))
-        .with(applying(PrecisionKnobs.EQUALISE, "on"))
-        .with(rewrites());
+    Route form = rest.with(form(INT8, classes)).with(applying(PrecisionKnobs.EQUALISE, "on"));
+    return form.with(rewritesOf(form));
   }
 
   private Route rewrites() {
-    return Stream.of(
-            PrecisionKnobs.SIMPLIFY, PrecisionKnobs.FAST_GELU, PrecisionKnobs.SEQUENCE_FIRST)
-        .map(knob -> applying(knob, "on"))
-        .reduce(Route.EMPTY, Route::with);
+    return rewritesOf(allFp16());
+  }
+
+  /** Convolutions become products only in 16 bits. */
+  private Route rewritesOf(Route form) {
+    Route general =
+        on(PrecisionKnobs.SIMPLIFY, PrecisionKnobs.FAST_GELU, PrecisionKnobs.SEQUENCE_FIRST);
+    return form.values().containsKey(CONV.knob()) && !hasInt8Convolutions(form)
+        ? general.with(on(PrecisionKnobs.CHANNELS_LAST, PrecisionKnobs.UNFOLD_GROUPS))
+        : general;
+  }
+
+  private Route on(Knob... options) {
+    return Stream.of(options).map(knob -> applying(knob, "on")).reduce(Route.EMPTY, Route::with);
   }
 
   /** An option has an axis only if it bears on the model. */

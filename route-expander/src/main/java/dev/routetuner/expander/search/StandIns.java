@@ -1,6 +1,7 @@
 package dev.routetuner.expander.search;
 
 import dev.routetuner.core.request.Part;
+import dev.routetuner.core.space.Precision;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.space.Route;
 import dev.routetuner.core.trial.Evaluation;
@@ -63,9 +64,9 @@ final class StandIns {
 
   /** The stand-ins of {@code leader} among {@code contenders}, which come fastest first. */
   static List<Trial> among(List<Trial> contenders, Trial leader) {
+    List<Trial> faster = contenders.stream().takeWhile(other -> !other.baseline()).toList();
     List<Trial> forms =
-        contenders.stream()
-            .takeWhile(other -> !other.baseline())
+        faster.stream()
             .filter(other -> !other.changes().isQuick() && !other.equals(leader))
             .toList();
     List<Trial> repairs = forms.stream().filter(other -> keepsMore(other, leader)).toList();
@@ -77,7 +78,17 @@ final class StandIns {
         forms.stream()
             .filter(other -> spares(other.changes(), leader.changes()))
             .limit(MOST_SPARING);
-    return Stream.concat(ends, sparing).distinct().toList();
+    // The race has built one quickly, so it costs no build.
+    Stream<Trial> exact =
+        faster.stream()
+            .filter(other -> !isExact(leader) && isExact(other))
+            .filter(other -> other.changes().lossiest() == Precision.FP16)
+            .limit(1);
+    return Stream.of(ends, exact, sparing).flatMap(some -> some).distinct().toList();
+  }
+
+  private static boolean isExact(Trial trial) {
+    return PrecisionSpace.exact(trial.changes()).equals(trial.changes());
   }
 
   private static boolean keepsMore(Trial one, Trial other) {

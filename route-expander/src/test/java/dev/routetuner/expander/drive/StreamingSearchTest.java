@@ -352,6 +352,40 @@ class StreamingSearchTest {
     assertThat(routes(job.run()).anyMatch(route -> has(route, STEM_KEPT))).isEqualTo(built);
   }
 
+  @ParameterizedTest
+  @CsvSource({"0.1, true", "0.7, false"})
+  void theExactGeluStandsInAndGetsAFullBuildOnlyIfFp16IsAtRisk(double share, boolean quick) {
+    TimedJob job = withStem(share);
+    job.nodes = new HashMap<>(job.nodes);
+    Stream.of("simplify", "fast_gelu").forEach(option -> job.nodes.put(option, "none"));
+    Function<Route, Double> byPrecision = job.ms;
+    job.ms =
+        route ->
+            byPrecision.apply(route)
+                * (has(route, "-precision:simplify=on") ? 0.8 : 1)
+                * (has(route, "-precision:fast_gelu=on") ? 0.9 : 1);
+    job.fails = (route, part) -> part == Part.HELD_OUT && has(route, "-precision:fast_gelu=on");
+
+    Route winner = job.run().winner().changedKnobs();
+
+    assertThat(winner.toString()).contains("matmul=fp16", "simplify=on").doesNotContain("except");
+    assertThat(winner.isQuick()).isEqualTo(quick);
+  }
+
+  @Test
+  void convolutionsBecomeProductsOnlyIn16Bits() {
+    TimedJob job = transformer(0, 8);
+    job.nodes = Map.of("matmul", "0-143", "conv", "144-150", "channels_last", "none");
+    job.ms = route -> transformerMs(route) * (has(route, "-precision:channels_last=on") ? 0.7 : 1);
+
+    JobResult state = job.run();
+
+    assertThat(state.winner().changes()).contains(INT8, "conv=fp16", "channels_last=on");
+    assertThat(routes(state).filter(route -> has(route, "-precision:conv=int8")))
+        .isNotEmpty()
+        .noneMatch(route -> has(route, "-precision:channels_last=on"));
+  }
+
   @Test
   void aStandInOutlastsManyFasterVariantsOfTheLeader() {
     TimedJob job = withStem(0.7);

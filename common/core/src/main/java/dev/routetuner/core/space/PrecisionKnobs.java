@@ -68,6 +68,15 @@ public final class PrecisionKnobs {
           "fast_gelu",
           "Whether a lowered model computes GELU with tanh, which is faster than erf and differs by less than 0.0005.");
 
+  public static final Knob CHANNELS_LAST =
+      offOrOn(
+          "channels_last",
+          "Whether short 1-D convolutions in 16 bits become matrix products, which saves the changes of layout around each.");
+  public static final Knob UNFOLD_GROUPS =
+      offOrOn(
+          "unfold_groups",
+          "Whether a long 1-D convolution in groups and 16 bits becomes one matrix product.");
+
   private PrecisionKnobs() {}
 
   public static List<Knob> tensorrt() {
@@ -84,7 +93,9 @@ public final class PrecisionKnobs {
             KEEP_WORST,
             SIMPLIFY,
             SEQUENCE_FIRST,
-            FAST_GELU));
+            FAST_GELU,
+            CHANNELS_LAST,
+            UNFOLD_GROUPS));
   }
 
   /** ONNX Runtime's CPU has no bf16 arithmetic. */

@@ -10,10 +10,12 @@ import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.rewrite.TanhGelu;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** The nodes of the user's model that are taken out of their class's precision, and why. */
 final class KeptNodes {
@@ -21,6 +23,7 @@ final class KeptNodes {
   private final Calibration calibration;
   private final Map<Node, PrecisionClass> classes;
   private final Map<Node, Exemption> exemptions = new LinkedHashMap<>();
+  private final Set<Node> pinned = new HashSet<>();
 
   private record Exemption(Precision precision, String reason) {}
 
@@ -85,7 +88,14 @@ final class KeptNodes {
 
   /** What a node has in place of its class's precision, if it is kept. */
   Optional<Precision> precision(Node node) {
-    return Optional.ofNullable(exemptions.get(node)).map(Exemption::precision);
+    return pinned.contains(node)
+        ? Optional.of(Precision.KEEP)
+        : Optional.ofNullable(exemptions.get(node)).map(Exemption::precision);
+  }
+
+  /** Keeps in fp32 a node that a rewrite has added. It is not the user's, and so is not listed. */
+  void pin(Node node) {
+    pinned.add(node);
   }
 
   /** Those that would otherwise have been lowered further, the most sensitive first. */

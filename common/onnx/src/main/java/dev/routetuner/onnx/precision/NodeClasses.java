@@ -60,6 +60,8 @@ final class NodeClasses {
       }
       if (!node.is("LogSoftmax") && node.origin().type().equals("LogSoftmax")) {
         classes.put(node, PrecisionClass.SOFTMAX);
+      } else if (node.is("MatMul", "Add") && node.origin().type().equals("Conv")) {
+        classes.put(node, PrecisionClass.CONV);
       }
     }
     return classes;

@@ -113,6 +113,10 @@ public final class PrecisionChoice {
         && of(PrecisionClass.CONV) == Precision.INT8;
   }
 
+  boolean convolvesIn16Bits() {
+    return of(PrecisionClass.CONV) == Precision.FP16 || of(PrecisionClass.CONV) == Precision.BF16;
+  }
+
   boolean fused() {
     return isSet(PrecisionKnobs.PLACEMENT);
   }

@@ -7,6 +7,7 @@ import dev.routetuner.onnx.io.ModelSignature;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.rewrite.Graphs;
 import dev.routetuner.onnx.rewrite.TanhGelu;
+import dev.routetuner.onnx.sequence.ConvolveByProducts;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -74,6 +75,8 @@ public final class PrecisionClasses {
         PrecisionKnobs.ATTENTION,
         graph.nodes().stream().anyMatch(node -> Attention.endingAt(node).isPresent()));
     add.accept(PrecisionKnobs.EQUALISE, Equalisation.suits(graph));
+    add.accept(PrecisionKnobs.CHANNELS_LAST, ConvolveByProducts.SHORT.suits(graph));
+    add.accept(PrecisionKnobs.UNFOLD_GROUPS, ConvolveByProducts.GROUPED.suits(graph));
     add.accept(PrecisionKnobs.SIMPLIFY, Simplification.suits(graph));
     add.accept(PrecisionKnobs.FAST_GELU, new TanhGelu(node -> true).apply(graph));
     add.accept(PrecisionKnobs.SEQUENCE_FIRST, new SequenceFirst().apply(graph));

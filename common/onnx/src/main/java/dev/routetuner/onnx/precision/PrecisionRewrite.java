@@ -13,6 +13,7 @@ import dev.routetuner.onnx.rewrite.Graphs;
 import dev.routetuner.onnx.rewrite.Pass;
 import dev.routetuner.onnx.rewrite.RaiseOpset;
 import dev.routetuner.onnx.rewrite.TanhGelu;
+import dev.routetuner.onnx.sequence.ConvolveByProducts;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -62,6 +63,13 @@ public final class PrecisionRewrite {
       Predicate<Node> free = node -> kept.precision(node).isEmpty();
       optional.accept(
           PrecisionKnobs.SIMPLIFY, Simplification.of(choice, target, free, weights, folder));
+      Predicate<Node> halved = free.and(node -> choice.convolvesIn16Bits());
+      optional.accept(
+          PrecisionKnobs.CHANNELS_LAST,
+          ConvolveByProducts.SHORT.pass(halved, kept::pin, weights, folder));
+      optional.accept(
+          PrecisionKnobs.UNFOLD_GROUPS,
+          ConvolveByProducts.GROUPED.pass(halved, kept::pin, weights, folder));
       optional.accept(PrecisionKnobs.FAST_GELU, new TanhGelu(free));
       optional.accept(PrecisionKnobs.SEQUENCE_FIRST, new SequenceFirst());
 

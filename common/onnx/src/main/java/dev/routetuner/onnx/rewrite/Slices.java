@@ -6,9 +6,9 @@ import dev.routetuner.onnx.ir.Value;
 import java.util.List;
 
 /** Writes a Slice along one axis. */
-final class Slices {
+public final class Slices {
   /** From which axes may count from the end. */
-  static final int OPSET = 11;
+  public static final int OPSET = 11;
 
   private Slices() {}
 

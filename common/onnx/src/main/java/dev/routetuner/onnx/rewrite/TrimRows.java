@@ -116,8 +116,12 @@ public final class TrimRows implements Pass {
           case "MatMul" -> node.input(1).isFixed() && node.input(1).rank() == 2;
           case "LayerNormalization" -> node.input(0).isLastAxis(node.integer("axis", -1));
           case "ReduceMean" -> FuseLayerNorm.overLastAxis(node);
-          default -> ELEMENTWISE.contains(node.type());
+          default -> isElementwise(node);
         };
+  }
+
+  public static boolean isElementwise(Node node) {
+    return ELEMENTWISE.contains(node.type());
   }
 
   private static boolean hasRows(Node node, int slot, Row row) {
