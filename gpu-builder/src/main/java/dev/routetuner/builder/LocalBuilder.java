@@ -29,6 +29,14 @@ public final class LocalBuilder implements AutoCloseable {
     return devices.offers();
   }
 
+  /**
+   * Starts each GPU's other workers beside its first, for a search that will use them. TensorRT
+   * takes over ten seconds to start in each.
+   */
+  public void startGpuWorkers() {
+    devices.startGpuWorkers();
+  }
+
   /** Runs an engine in the first pool. It lies in {@code store}, in its candidate's scope. */
   public EngineRunner runner(String jobId, Task.EngineRef engine, ArtifactStore store) {
     return new EngineRunner(devices, jobId, engine, store);

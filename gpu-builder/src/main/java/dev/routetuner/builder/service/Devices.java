@@ -70,6 +70,10 @@ public final class Devices implements AutoCloseable {
     return groups().stream().map(DeviceGroup::offer).toList();
   }
 
+  public void startGpuWorkers() {
+    firstOffers.keySet().stream().filter(WorkerPool::onGpu).forEach(WorkerPool::startSpares);
+  }
+
   /** Kills the workers and removes their files. */
   @Override
   public void close() {

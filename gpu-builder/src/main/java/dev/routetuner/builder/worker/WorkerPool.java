@@ -23,6 +23,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /**
  * The warm workers of one device.
@@ -58,6 +59,8 @@ public final class WorkerPool implements AutoCloseable {
   private int paused;
   private long crowdedUntil = System.nanoTime();
   private boolean closed;
+
+  private volatile boolean anyStarted;
 
   /** Starts no worker yet. Each will have a folder under {@code scratch}. */
   public WorkerPool(Launch launch, int limit, Path scratch) {
@@ -149,7 +152,7 @@ public final class WorkerPool implements AutoCloseable {
         && disturbances().otherProcesses() == 0;
   }
 
-  private boolean onGpu() {
+  public boolean onGpu() {
     return launch.device().startsWith("gpu-");
   }
 
@@ -309,6 +312,7 @@ public final class WorkerPool implements AutoCloseable {
           lost.incrementAndGet();
         }
       }
+      anyStarted = true;
       return requireNonNull(worker);
     } catch (BackendException e) {
       if (e.failure().kind() == FailureKind.ABANDONED) {
@@ -341,7 +345,9 @@ public final class WorkerPool implements AutoCloseable {
     if (slotsTaken == paused) {
       return false;
     }
-    log.warn("Going on with fewer workers. {}", failedStart.getMessage());
+    // Until one has started, all may fail alike, and then the last one says why.
+    log.atLevel(anyStarted ? Level.WARN : Level.DEBUG)
+        .log("Going on with fewer workers. {}", failedStart.getMessage());
     crowdedUntil = System.nanoTime() + CROWDED.toNanos();
     return true;
   }

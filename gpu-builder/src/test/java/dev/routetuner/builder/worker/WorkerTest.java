@@ -245,6 +245,24 @@ class WorkerTest {
   }
 
   @Test
+  void sparesThatStartBesideTheFirstWorkerKeepToTheLimit() throws Exception {
+    pool = pool(2, Map.of());
+    pool.startSpares();
+    long first = pool.use(Worker::pid);
+    long second = pool.use(held -> otherWorker());
+    assertThat(pool.pids()).hasSize(2).contains(first, second);
+  }
+
+  @Test
+  void sparesThatCannotStartEitherLeaveTheCauseToTheFirstUse() {
+    pool = pool(3, Map.of("start", "refuse"));
+    pool.startSpares();
+    assertThat(failure("noise", LONG).message())
+        .startsWith("Cannot start a worker")
+        .endsWith("not this one");
+  }
+
+  @Test
   void aHolderOfTheLockWaitsForNoSpareThatNeedsIt() throws Exception {
     pool = pool(2, Map.of());
     try (DeviceLock.Held alone = DeviceLock.of(pool.launch().device()).exclusive()) {

@@ -93,6 +93,9 @@ final class LocalJob {
       closer.add(() -> SafeFiles.deleteTree(scratch));
       try {
         LocalBuilder builder = closer.add(backend.launch(workers, scratch.resolve("builds")));
+        if (!state.stage().ended()) {
+          builder.startGpuWorkers();
+        }
         if (state.accepted() != null) {
           SameJobCheck.requireSame(state.accepted().pool(), builder.offers().get(0).pool());
         }
