@@ -92,7 +92,7 @@ final class FinalField {
             .limit(1)
             .filter(
                 leader -> {
-                  Trial form = tried.get(leader.changes().precision());
+                  Trial form = tried.get(leader.changes().form());
                   return form != null && form.ms() > LEAD * leader.ms();
                 })
             .flatMap(leader -> safer.twinsOf(leader).stream()));
@@ -183,7 +183,7 @@ final class FinalField {
    */
   private Optional<Route> essence(Trial trial) {
     Route route = trial.changes();
-    Route essence = route.precision();
+    Route essence = route.form();
     for (Route change : route.without(essence).steps()) {
       Trial without = tried.get(route.without(change));
       if (without == null || !without.settled()) {
@@ -207,12 +207,11 @@ final class FinalField {
   /** The route less each of its changes, and with each alone, in its own precision. */
   private static Stream<Route> parts(Route route) {
     return Stream.concat(
-        omissions(route),
-        route.without(route.precision()).steps().stream().map(route.precision()::with));
+        omissions(route), route.without(route.form()).steps().stream().map(route.form()::with));
   }
 
   /** The route less each of its changes but the precision. */
   private static Stream<Route> omissions(Route route) {
-    return route.without(route.precision()).steps().stream().map(route::without);
+    return route.without(route.form()).steps().stream().map(route::without);
   }
 }

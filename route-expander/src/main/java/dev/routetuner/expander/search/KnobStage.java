@@ -7,14 +7,14 @@ import java.util.List;
 
 /**
  * Searches the knobs on top of a base, and stops when more are unlikely to pay. It screens the
- * likeliest changes; on a gain, the other likely ones; and on a large gain, or under {@code deep},
- * all the rest. A small space is screened whole.
+ * likeliest changes, and on a large gain, or under {@code deep}, all the rest. A small space is
+ * screened whole.
  */
 final class KnobStage {
   /** How many changes get a build on any model. */
   static final int FIRST = 10;
 
-  private static final double SMALL_GAIN = 0.02;
+  /** A smaller one goes to the final, but says little of the other changes. */
   private static final double LARGE_GAIN = 0.05;
 
   /**
@@ -44,7 +44,6 @@ final class KnobStage {
     List<Change> all = space.toScreen(base, known);
     boolean whole = deep || all.size() <= Screen.FEW || !steps.get(base).valid();
     List<Change> likely = KnobOrder.likely(all, steps.get(base).timeShares());
-    Screen screen = null;
     if (!whole) {
       // Changes that hide each other's gain show it only together.
       steps.overlap(
@@ -57,14 +56,11 @@ final class KnobStage {
                               .filter(change -> Priors.PROVEN.contains(change.toString()))
                               .toList()))));
       screen(likely.stream().limit(FIRST).toList());
-      if (gain() < SMALL_GAIN) {
+      if (gain() < LARGE_GAIN) {
         return List.of(base);
       }
-      screen = screen(likely);
     }
-    if (screen == null || gain() >= LARGE_GAIN) {
-      screen = screen(all);
-    }
+    Screen screen = screen(all);
     return steps.waiting()
         ? List.of()
         : space.refine(steps, base, screen, known, best -> List.of());

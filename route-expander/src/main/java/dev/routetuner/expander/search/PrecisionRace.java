@@ -57,6 +57,7 @@ final class PrecisionRace {
   private final PrecisionSpace space;
   private final Route plain;
   private final Route quick;
+  private final boolean deep;
 
   /**
    * The full build that fills the timing cache for 8 bits while their form is still being chosen.
@@ -66,7 +67,8 @@ final class PrecisionRace {
   private boolean eightBitsHaveNews;
 
   /** {@code quick} makes a build quick, and is empty where there is no such knob. */
-  PrecisionRace(Agenda agenda, PrecisionSpace space, Route plain, Route quick) {
+  PrecisionRace(Agenda agenda, PrecisionSpace space, Route plain, Route quick, boolean deep) {
+    this.deep = deep;
     this.agenda = agenda;
     this.space = space;
     this.plain = plain;
@@ -87,7 +89,7 @@ final class PrecisionRace {
         half.done() && (eight.done() || !eightBitsHaveNews) && agenda.get(plain).settled();
     List<Route> rivals = new ArrayList<>(List.of(plain));
     for (Route form : Stream.of(half.best(), eight.best()).filter(Objects::nonNull).toList()) {
-      Route full = form.without(quick);
+      Route full = inFull(form);
       if (cost(form) < best + NEAR) {
         ready &= cacheIsWarm(full) && agenda.built(List.of(full));
         rivals.add(cost(form) < cost(full) - 2 * agenda.noise() ? form : full);
@@ -97,7 +99,7 @@ final class PrecisionRace {
       }
     }
     Stream.concat(carefulRepairs(eight, toBeat(half)), sparing(half, eight))
-        .map(form -> form.without(quick))
+        .map(this::inFull)
         .filter(this::cacheIsWarm)
         .forEach(full -> agenda.built(List.of(full)));
     return ready ? pick(rivals) : Optional.empty();
@@ -187,16 +189,19 @@ final class PrecisionRace {
     Trial first = agenda.get(usual);
     eightBitsHaveNews = first.built() != null;
     List<Route> forms = new ArrayList<>(List.of(usual));
+    Route convolving = quickly(space.allInt8In(rest));
     for (Route variant : variants(rest, usual, half)) {
       if (isOvertaken(variant, first)) {
         agenda.stop(variant);
-      } else if (!PrecisionSpace.hasInt8Convolutions(variant) || hasFilledCache(first)) {
+      } else if (!PrecisionSpace.hasInt8Convolutions(variant)
+          || variant.equals(convolving)
+          || hasFilledCache(agenda.get(convolving))) {
         forms.add(variant);
       }
     }
     forms.sort(Comparator.comparingInt(Route::size));
     Route leading = first.settled() && !first.hasTime() ? firstTimedInt8(forms, usual) : usual;
-    warming = quick.isEmpty() ? null : leading.without(quick);
+    warming = quick.isEmpty() ? null : inFull(leading);
     Line line = fastestPassing(forms, toBeat(half));
     if (line.done()) {
       line =
@@ -232,7 +237,7 @@ final class PrecisionRace {
       variants.add(space.unfused(usual));
     }
     // A rewrite that 16 bits are better without may harm 8 bits too.
-    if (half.done()) {
+    if (half.done() && cost(quickly(space.fp16WithAllRewrites())) > toBeat(half) + Effects.NOISE) {
       variants.add(space.rewrittenLike(usual, requireNonNullElse(half.best(), Route.EMPTY)));
     }
     return variants.stream().map(this::quickly).toList();
@@ -318,7 +323,7 @@ final class PrecisionRace {
     List<Route> sound =
         repairs.stream()
             .filter(route -> agenda.get(route).valid())
-            .filter(route -> agenda.get(route.without(quick)).state() != Trial.State.INACCURATE)
+            .filter(route -> agenda.get(inFull(route)).state() != Trial.State.INACCURATE)
             .toList();
     return sound.isEmpty() ? repairs : sound;
   }
@@ -363,6 +368,11 @@ final class PrecisionRace {
         && !agenda.get(variant).settled()
         && agenda.get(usual.changes().without(quick)).buildSeconds()
             > OVERTAKEN * usual.buildSeconds();
+  }
+
+  /** The last build that a form gets. Only {@code deep} waits for one that compiles slowly. */
+  private Route inFull(Route form) {
+    return form.compilesSlowly() && !deep ? quickly(form) : form.without(quick);
   }
 
   private Route quickly(Route form) {

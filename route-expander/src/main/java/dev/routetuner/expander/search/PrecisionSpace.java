@@ -14,7 +14,6 @@ import dev.routetuner.core.space.Precision;
 import dev.routetuner.core.space.PrecisionClass;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.space.Route;
-import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.stream.Stream;
@@ -58,6 +57,11 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
         .toList();
   }
 
+  /** The last of {@link #rewrittenFp16}. */
+  Route fp16WithAllRewrites() {
+    return allFp16().with(rewrites());
+  }
+
   /** {@code form} with just the rewrites that {@code other} has. */
   Route rewrittenLike(Route form, Route other) {
     return form.without(rewrites()).with(other.only(rewritesOf(form).values()::containsKey));
@@ -65,32 +69,37 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
 
   /**
    * The likeliest 8-bit form, with the other classes as in {@code rest}; empty if the model has no
-   * products.
+   * products. A transformer's few convolutions read its raw input, where 8 bits lose the most.
    */
   Route int8In(Route rest) {
-    return form(INT8, MATMUL, CONV).isEmpty()
-        ? Route.EMPTY
-        : int8In(rest, MATMUL, CONV).with(applying(PrecisionKnobs.PLACEMENT, "fused"));
+    if (form(INT8, MATMUL, CONV).isEmpty()) {
+      return Route.EMPTY;
+    }
+    return isMostlyProducts() ? int8In(rest, MATMUL) : allInt8In(rest);
   }
 
   /** The other 8-bit forms, of which only timing can tell whether they are faster on this model. */
   List<Route> variantsIn(Route rest) {
     Route usual = int8In(rest);
-    Route placement = applying(PrecisionKnobs.PLACEMENT, "fused");
-    List<Route> variants = new ArrayList<>();
-    // The rarer class is tried without 8 bits. Convolutions gain nothing from fp8.
-    if (facts.nodesOf(MATMUL).cardinality() > facts.nodesOf(CONV).cardinality()) {
-      variants.add(rest.with(form(FP8, MATMUL)).with(rewritesOf(rest)));
-      variants.add(int8In(rest, MATMUL));
-    } else {
-      variants.add(int8In(rest, CONV).with(placement));
-    }
-    variants.add(usual.with(applying(PrecisionKnobs.DEPTHWISE, "on")));
-    variants.add(usual.with(applying(PrecisionKnobs.ATTENTION, "on")));
-    return variants.stream()
+    Route both = allInt8In(rest);
+    // Convolutions gain nothing from fp8.
+    Stream<Route> classes =
+        isMostlyProducts()
+            ? Stream.of(rest.with(form(FP8, MATMUL)).with(rewritesOf(rest)), both)
+            : Stream.of(fused(rest, CONV));
+    Stream<Route> options =
+        Stream.of(
+            both.with(applying(PrecisionKnobs.DEPTHWISE, "on")),
+            usual.with(applying(PrecisionKnobs.ATTENTION, "on")));
+    return Stream.concat(classes, options)
         .distinct()
         .filter(form -> form.lossiest().isQuantised() && !form.equals(usual))
         .toList();
+  }
+
+  /** The form with both products and convolutions in int8. */
+  Route allInt8In(Route rest) {
+    return fused(rest, MATMUL, CONV);
   }
 
   /** {@code form} with the basic placement, which pays only where the fused one does not. */
@@ -114,6 +123,14 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
         .filter(group -> form.lossiest().label().equals(form.values().get(group.knob())))
         .forEach(group -> nodes.or(facts.nodesOf(group)));
     return nodes;
+  }
+
+  private boolean isMostlyProducts() {
+    return facts.nodesOf(MATMUL).cardinality() > facts.nodesOf(CONV).cardinality();
+  }
+
+  private Route fused(Route rest, PrecisionClass... classes) {
+    return int8In(rest, classes).with(applying(PrecisionKnobs.PLACEMENT, "fused"));
   }
 
   private Route int8In(Route rest, PrecisionClass... classes) {

@@ -1,6 +1,5 @@
 package dev.routetuner.expander.search;
 
-import dev.routetuner.core.space.KnobCatalog;
 import dev.routetuner.core.space.Precision;
 import dev.routetuner.core.space.Route;
 import dev.routetuner.core.trial.Trial;
@@ -43,7 +42,9 @@ final class SaferRoutes {
     Stream<Route> forms =
         saferThan(trial)
             .filter(safer -> own == null || safer.ms() <= Challengers.HOPELESS * own.ms())
-            .map(SaferRoutes::form);
+
+            // A precision that was not worth a full build gets none for a twin.
+            .map(safer -> safer.changes().form());
     return Stream.concat(Stream.of(Route.EMPTY), forms)
         .distinct()
         .map(form -> form.with(route.unlowered()))
@@ -54,14 +55,6 @@ final class SaferRoutes {
   /** The fastest engine of any safer precision, however slow. */
   Optional<Trial> fastestSaferThan(Trial trial) {
     return saferThan(trial).min(Comparator.comparingDouble(Trial::ms));
-  }
-
-  /** A precision that was not worth a full build gets none for a twin. */
-  private static Route form(Trial trial) {
-    Route route = trial.changes();
-    return route.isQuick() && !route.precision().isEmpty()
-        ? route.precision().with(KnobCatalog.QUICK_BUILD)
-        : route.precision();
   }
 
   private Stream<Trial> saferThan(Trial trial) {

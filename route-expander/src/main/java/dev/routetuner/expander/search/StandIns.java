@@ -67,7 +67,8 @@ final class StandIns {
     List<Trial> faster = contenders.stream().takeWhile(other -> !other.baseline()).toList();
     List<Trial> forms =
         faster.stream()
-            .filter(other -> !other.changes().isQuick() && !other.equals(leader))
+            .filter(other -> other.changes().isQuick() == leader.changes().isQuick())
+            .filter(other -> !other.equals(leader))
             .toList();
     List<Trial> repairs = forms.stream().filter(other -> keepsMore(other, leader)).toList();
     Stream<Trial> ends =
@@ -97,8 +98,8 @@ final class StandIns {
 
   /** Whether a route sets only precisions, and leaves in fp32 nodes that {@code leader} lowers. */
   private static boolean spares(Route route, Route leader) {
-    return route.isPrecisionOnly()
-        && !route.equals(leader.precision())
+    return route.equals(route.form())
+        && !route.equals(leader.form())
         && (route.values().containsKey(PrecisionKnobs.EXCEPT)
             || route.only(PrecisionKnobs::isClass).size()
                 < leader.only(PrecisionKnobs::isClass).size());

@@ -154,7 +154,7 @@ final class StreamingSearch implements Strategy {
   }
 
   private Optional<Route> race(Agenda agenda, FallbackBase fallback) {
-    return new PrecisionRace(agenda, precisions, fallback.route(), quick).run();
+    return new PrecisionRace(agenda, precisions, fallback.route(), quick, deep).run();
   }
 
   private boolean stillStands(Agenda agenda) {

@@ -8,6 +8,7 @@ import dev.routetuner.core.result.JobResult;
 import dev.routetuner.core.space.Precision;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.space.Route;
+import dev.routetuner.core.trial.Trial;
 import dev.routetuner.core.work.Task;
 import dev.routetuner.testing.TestJobs;
 import java.util.HashMap;
@@ -178,14 +179,17 @@ class StreamingSearchTest {
   @Test
   void anotherInt8FormFillsTheCacheDuringItsRepairIfTheUsualOneGaveNoEngine() {
     TimedJob job = transformer(0, 8);
-    job.nodes = Map.of("matmul", "0-143", "conv", "144-151", "pointwise", "152-199");
-    job.crashes = route -> has(route, "-precision:conv=int8");
-    job.ms = route -> route.lossiest() == Precision.FP8 ? 1.1 : transformerMs(route);
-    job.fails = (route, part) -> part == Part.SEARCH && has(route, INT8) && kept(route) < 3;
+    String convolutions = "-precision:conv=int8";
+    job.nodes = Map.of("conv", "0-143", "matmul", "144-151", "pointwise", "152-199");
+    job.crashes = route -> has(route, INT8);
+    job.fails = (route, part) -> part == Part.SEARCH && has(route, convolutions) && kept(route) < 3;
     JobResult result = job.run();
 
     assertThat(kept(result.winner().changedKnobs())).isGreaterThanOrEqualTo(3);
-    assertThat(routes(result).filter(route -> has(route, INT8) && !route.isQuick()).findFirst())
+    assertThat(
+            routes(result)
+                .filter(route -> has(route, convolutions) && !route.isQuick())
+                .findFirst())
         .hasValueSatisfying(first -> assertThat(kept(first)).isZero());
   }
 
@@ -386,6 +390,41 @@ class StreamingSearchTest {
         .noneMatch(route -> has(route, "-precision:channels_last=on"));
   }
 
+  @ParameterizedTest
+  @CsvSource({"auto, true", "deep, false"})
+  void onlyDeepGivesAFullBuildToConvolutionsThatBecameProducts(String mode, boolean quick) {
+    TimedJob job = transformer(0, 8, search(mode, null));
+    job.nodes =
+        Map.of("matmul", "0-143", "conv", "144-150", "channels_last", "none", "stem", "144");
+    job.shown = false;
+    job.loss = route -> route.lowered().isEmpty() ? 0 : 0.7 * TestJobs.LIMITED.threshold();
+    job.ms =
+        route ->
+            transformerMs(route)
+                * (route.compilesSlowly() ? 0.6 : 1)
+                * (has(route, "-precision:except=144") ? 1.1 : 1)
+                * (has(route, "-concat_elim=off") ? 0.9 : 1);
+    job.fails =
+        (route, part) ->
+            part == Part.HELD_OUT
+                && !route.lowered().isEmpty()
+                && !has(route, "-precision:except=144");
+
+    JobResult result = job.run();
+
+    assertThat(result.winner().changes()).contains(INT8, "channels_last=on", "except=144");
+    assertThat(routes(result).filter(Route::compilesSlowly).allMatch(Route::isQuick))
+        .isEqualTo(quick);
+  }
+
+  @Test
+  void aSmallGainWinsAndLeadsToNoFurtherKnobs() {
+    JobResult result = knobs(0, 8, "auto", Map.of("-copy_ppg=off", 0.97)).run();
+
+    assertThat(result.winner().changes()).isEqualTo("-copy_ppg=off");
+    assertThat(result.candidates()).hasSizeLessThan(15);
+  }
+
   @Test
   void aStandInOutlastsManyFasterVariantsOfTheLeader() {
     TimedJob job = withStem(0.7);
@@ -426,6 +465,32 @@ class StreamingSearchTest {
     assertThat(job.run().winner().changes())
         .contains(INT8, "simplify=on", "fast_gelu=on", "equalise=on")
         .doesNotContain("sequence_first");
+  }
+
+  @Test
+  void aRewriteThatMerelyGivesFp16NothingCostsNoFurtherBuildInEightBits() {
+    TimedJob job = transformer(0, 8);
+    job.nodes = new HashMap<>(job.nodes);
+    Stream.of("simplify", "sequence_first").forEach(option -> job.nodes.put(option, "none"));
+    job.ms = route -> transformerMs(route) * (has(route, "-precision:simplify=on") ? 0.8 : 1);
+
+    assertThat(routes(job.run()).filter(route -> route.lossiest().isQuantised()))
+        .isNotEmpty()
+        .allMatch(route -> has(route, "-precision:sequence_first=on"));
+  }
+
+  @Test
+  void aTransformersEightBitFormsStartTogetherAndOneHasItsConvolutionsInInt8() {
+    TimedJob job = transformer(0, 8);
+    job.nodes = Map.of("matmul", "0-143", "conv", "144", "attention", "none", "placement", "none");
+    job.runUntil(() -> job.seconds() > 1);
+
+    assertThat(job.state.trials().all().stream().map(Trial::changes))
+        .filteredOn(route -> route.lossiest().isQuantised())
+        .hasSize(4)
+        .filteredOn(route -> has(route, "-precision:conv=int8"))
+        .singleElement()
+        .matches(route -> has(route, "-precision:placement=fused"));
   }
 
   @Test

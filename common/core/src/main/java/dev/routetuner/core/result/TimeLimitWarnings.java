@@ -39,7 +39,10 @@ final class TimeLimitWarnings {
                 .formatted(done, done == 1 ? "route" : "routes")
             : "The search reached --tuningTimeOut with %d of %d planned routes done."
                 .formatted(done, planned));
-    if (search.coversEveryKnob() && winner != null && winner.changes().isQuick()) {
+    if (search.coversEveryKnob()
+        && winner != null
+        && winner.changes().isQuick()
+        && !winner.changes().compilesSlowly()) {
       warnings.add(
           "The winner is a quick build (%s), since the time ran out before a full one, which is often 5 to 10%% faster."
               .formatted(KnobCatalog.QUICK_BUILD));

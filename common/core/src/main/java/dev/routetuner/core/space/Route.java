@@ -130,6 +130,21 @@ public record Route(Map<String, String> values) {
     return contains(KnobCatalog.QUICK_BUILD);
   }
 
+  /**
+   * Whether a full build takes many times as long as that of plain fp16. TensorRT compiles a kernel
+   * for each product and the activation after it, and {@code channels_last} makes many that differ.
+   */
+  public boolean compilesSlowly() {
+    return "on".equals(values().get(PrecisionKnobs.CHANNELS_LAST.name()));
+  }
+
+  /** Its precisions, built quickly if it is. */
+  public Route form() {
+    return isQuick() && !precision().isEmpty()
+        ? precision().with(KnobCatalog.QUICK_BUILD)
+        : precision();
+  }
+
   /** This route in the model's own precision, whose builds are full ones. */
   public Route unlowered() {
     Route rest = without(precision());
