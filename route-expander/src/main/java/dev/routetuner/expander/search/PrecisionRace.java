@@ -186,6 +186,8 @@ final class PrecisionRace {
       return Line.NONE;
     }
     Route usual = quickly(space.int8In(rest));
+    // Calibrations take turns, and this form has the most builds ahead of it.
+    agenda.built(List.of(usual));
     Trial first = agenda.get(usual);
     eightBitsHaveNews = first.built() != null;
     List<Route> forms = new ArrayList<>(List.of(usual));

@@ -488,6 +488,7 @@ class StreamingSearchTest {
     assertThat(job.state.trials().all().stream().map(Trial::changes))
         .filteredOn(route -> route.lossiest().isQuantised())
         .hasSize(4)
+        .satisfies(routes -> assertThat(routes.get(0).toString()).contains(INT8, "conv=fp16"))
         .filteredOn(route -> has(route, "-precision:conv=int8"))
         .singleElement()
         .matches(route -> has(route, "-precision:placement=fused"));
