@@ -68,11 +68,11 @@ final class PrecisionRace {
 
   /** {@code quick} makes a build quick, and is empty where there is no such knob. */
   PrecisionRace(Agenda agenda, PrecisionSpace space, Route plain, Route quick, boolean deep) {
-    this.deep = deep;
     this.agenda = agenda;
     this.space = space;
     this.plain = plain;
     this.quick = quick.without(plain);
+    this.deep = deep;
   }
 
   /**
@@ -372,9 +372,19 @@ final class PrecisionRace {
             > OVERTAKEN * usual.buildSeconds();
   }
 
-  /** The last build that a form gets. Only {@code deep} waits for one that compiles slowly. */
+  /**
+   * The last build that a form gets. Only {@code deep} waits for one that compiles slowly.
+   * Otherwise the rewrite that causes it is dropped, or if that costs too much, the quick build
+   * stays.
+   */
   private Route inFull(Route form) {
-    return form.compilesSlowly() && !deep ? quickly(form) : form.without(quick);
+    if (deep || !form.compilesSlowly()) {
+      return form.without(quick);
+    }
+    Route all = quickly(space.fp16WithAllRewrites());
+    return cost(PrecisionSpace.withChannelsFirst(all)) < cost(all) + NEAR
+        ? PrecisionSpace.withChannelsFirst(form).without(quick)
+        : quickly(form);
   }
 
   private Route quickly(Route form) {

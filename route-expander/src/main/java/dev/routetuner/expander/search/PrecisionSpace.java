@@ -112,6 +112,10 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
     return form.only(knob -> !knob.equals(PrecisionKnobs.FAST_GELU.name()));
   }
 
+  static Route withChannelsFirst(Route form) {
+    return form.only(knob -> !knob.equals(PrecisionKnobs.CHANNELS_LAST.name()));
+  }
+
   static boolean hasInt8Convolutions(Route form) {
     return INT8.label().equals(form.values().get(CONV.knob()));
   }

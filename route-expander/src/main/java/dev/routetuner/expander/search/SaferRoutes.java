@@ -42,7 +42,6 @@ final class SaferRoutes {
     Stream<Route> forms =
         saferThan(trial)
             .filter(safer -> own == null || safer.ms() <= Challengers.HOPELESS * own.ms())
-
             // A precision that was not worth a full build gets none for a twin.
             .map(safer -> safer.changes().form());
     return Stream.concat(Stream.of(Route.EMPTY), forms)

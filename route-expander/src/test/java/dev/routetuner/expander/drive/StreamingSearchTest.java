@@ -418,6 +418,21 @@ class StreamingSearchTest {
   }
 
   @Test
+  void convolutionsStayAsTheyAreWhereProductsGainLessThanAFullBuild() {
+    TimedJob job = transformer(0, 8);
+    job.nodes = Map.of("matmul", "0-143", "conv", "144-145", "channels_last", "none");
+    job.quickSlowdown = 1.1;
+    job.ms = route -> transformerMs(route) * (route.compilesSlowly() ? 0.97 : 1);
+
+    JobResult result = job.run();
+
+    assertThat(result.winner().changes())
+        .contains(INT8)
+        .doesNotContain("channels_last", TimedJob.QUICK);
+    assertThat(routes(result).filter(Route::compilesSlowly)).allMatch(Route::isQuick);
+  }
+
+  @Test
   void aSmallGainWinsAndLeadsToNoFurtherKnobs() {
     JobResult result = knobs(0, 8, "auto", Map.of("-copy_ppg=off", 0.97)).run();
 

@@ -131,8 +131,9 @@ public record Route(Map<String, String> values) {
   }
 
   /**
-   * Whether a full build takes many times as long as that of plain fp16. TensorRT compiles a kernel
-   * for each product and the activation after it, and {@code channels_last} makes many that differ.
+   * Whether a full build may take many times as long as that of plain fp16. The likely cause is a
+   * kernel that TensorRT compiles for each product and its activation, of which {@code
+   * channels_last} makes many.
    */
   public boolean compilesSlowly() {
     return "on".equals(values().get(PrecisionKnobs.CHANNELS_LAST.name()));
