@@ -31,11 +31,16 @@ final class AccuracyRepair {
   private final PrecisionSpace space;
   private final Steps steps;
   private final double toBeat;
+  private final double unlowered;
 
-  /** Only a route whose cost is below {@code toBeat} runs a data set's search part. */
-  AccuracyRepair(Agenda agenda, PrecisionSpace space, double toBeat) {
+  /**
+   * Only a route whose cost is below {@code toBeat} runs a data set's search part. {@code
+   * unlowered} is the cost in the model's own precision.
+   */
+  AccuracyRepair(Agenda agenda, PrecisionSpace space, double toBeat, double unlowered) {
     this.space = space;
     this.toBeat = toBeat;
+    this.unlowered = unlowered;
     steps =
         new Steps(
             agenda,
@@ -51,7 +56,8 @@ final class AccuracyRepair {
     if (failing.lossiest().isQuantised()) {
       keepWorst(failing, nodes.cardinality());
     } else {
-      new PrecisionBisection(steps, failing, nodes, space.facts().threshold()).run(new BitSet());
+      new PrecisionBisection(steps, failing, nodes, space.facts().threshold())
+          .runUnless(new BitSet(), this::loweringSlows);
     }
     return steps.waiting()
         ? Optional.empty()
@@ -60,6 +66,13 @@ final class AccuracyRepair {
                 .map(Trial::changes)
                 .sorted(Comparator.comparingInt(AccuracyRepair::kept).reversed())
                 .toList());
+  }
+
+  /** A form that overflows has no time, so only its parts show that it is slow, as on a CPU. */
+  private boolean loweringSlows() {
+    List<Trial> timed = steps.trials().stream().filter(Trial::validAndTimed).toList();
+    double hopeless = unlowered + Math.log(Challengers.HOPELESS);
+    return 2 * timed.stream().filter(trial -> trial.cost() > hopeless).count() > timed.size();
   }
 
   /**

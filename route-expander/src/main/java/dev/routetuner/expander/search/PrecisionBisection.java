@@ -10,6 +10,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,6 +41,11 @@ final class PrecisionBisection {
 
   /** Runs up to five phases, starting from nodes that are thought to be safe. */
   void run(BitSet safe) {
+    runUnless(safe, () -> false);
+  }
+
+  /** The same, but it ends after a round that shows it to be {@code futile}. */
+  void runUnless(BitSet safe, BooleanSupplier futile) {
     BitSet proven = new BitSet();
     List<BitSet> cleared = safe.isEmpty() || safe.equals(nodes) ? List.of() : List.of(safe);
     boolean stuck = false;
@@ -49,6 +55,9 @@ final class PrecisionBisection {
       List<Route> routes = new ArrayList<>(candidate(lowered));
       blocks.forEach(block -> routes.add(lowering(union(lowered, List.of(block)))));
       replay.run(routes);
+      if (futile.getAsBoolean()) {
+        return;
+      }
       if (!lowered.isEmpty() && !replay.get(lowering(lowered)).validAndTimed()) {
         // The blocks pass apart and not together, so only the better half stays.
         cleared = cleared.subList(0, cleared.size() / 2);

@@ -307,7 +307,7 @@ final class PrecisionRace {
     if (!pays || Double.isInfinite(toBeat)) {
       return line;
     }
-    return new AccuracyRepair(agenda, space, toBeat)
+    return new AccuracyRepair(agenda, space, toBeat, cost(plain))
         .run(target)
         .map(
             tried ->

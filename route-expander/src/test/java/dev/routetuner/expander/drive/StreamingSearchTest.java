@@ -509,6 +509,29 @@ class StreamingSearchTest {
         .matches(route -> has(route, "-precision:placement=fused"));
   }
 
+  @ParameterizedTest
+  @CsvSource({"4, false", "-0.5, true"})
+  void anOverflowIsTrackedDownOnlyWhere16BitsAreFaster(double slowdown, boolean repaired) {
+    TimedJob job = transformer(0, 8);
+    job.nodes = Map.of("pointwise", "0-199");
+    job.ms =
+        route ->
+            route.lowered().isEmpty()
+                ? 1
+                : 1
+                    + slowdown
+                        * (1 - PrecisionKnobs.excepted(route.toString()).cardinality() / 200.0);
+    job.fails =
+        (route, part) ->
+            !route.lowered().isEmpty() && !PrecisionKnobs.excepted(route.toString()).get(77);
+
+    JobResult result = job.run();
+
+    assertThat(result.winner().changes().contains("fp16")).isEqualTo(repaired);
+    assertThat(routes(result).filter(route -> route.toString().contains("except")).count() > 8)
+        .isEqualTo(repaired);
+  }
+
   @Test
   void aRepairEndsOnceKeepingMoreCannotPay() {
     TimedJob job = transformer(0, 8);
@@ -714,7 +737,13 @@ class StreamingSearchTest {
               "placement",
               "none",
               "simplify",
-              "none");
+              "none",
+              "fast_gelu",
+              "none",
+              "channels_last",
+              "none",
+              "stem",
+              "40");
       job.noise = 0.05 * draw(seed, "noise");
       job.coldSeconds = 15 + 45 * draw(seed, "cold");
       job.cachedSeconds = 1;
@@ -736,6 +765,9 @@ class StreamingSearchTest {
       JobResult result = job.run();
 
       assertThat(result.candidates().size()).as("seed %d", seed).isLessThan(300);
+      assertThat(routes(result).filter(Route::compilesSlowly))
+          .as("seed %d", seed)
+          .allMatch(Route::isQuick);
       assertThat(result.candidates())
           .as("seed %d", seed)
           .filteredOn(row -> row.outcome().equals("stopped"))
