@@ -100,16 +100,18 @@ class PrecisionIT {
   }
 
   @Test
-  void autoFindsTheNodesThatOverflow() throws Exception {
+  void deepFindsTheNodesThatOverflow() throws Exception {
     Product product = Product.in(folder).withMlp();
     PrecisionModels.overflowing(product.file("m.onnx"));
 
-    product.run(line(TuneIT.QUICK + " --onnx=m.onnx" + LOSS + "1e-2")).assertExit(0);
+    product
+        .run(line(TuneIT.QUICK + " --onnx=m.onnx --tuningSearch=deep" + LOSS + "1e-2"))
+        .assertExit(0);
 
     assertOverflowRepaired(product.result("r.json"));
   }
 
-  /** For {@code auto} on {@link PrecisionModels#overflowing}. */
+  /** For an automatic search on {@link PrecisionModels#overflowing}. */
   static void assertOverflowRepaired(JobResult result) {
     assertThat(result.candidates())
         .filteredOn(row -> row.route().equals("-precision:matmul=fp16 -precision:pointwise=fp16"))

@@ -31,16 +31,16 @@ final class AccuracyRepair {
   private final PrecisionSpace space;
   private final Steps steps;
   private final double toBeat;
-  private final double unlowered;
+  private final double hopeless;
 
   /**
-   * Only a route whose cost is below {@code toBeat} runs a data set's search part. {@code
-   * unlowered} is the cost in the model's own precision.
+   * Only a route whose cost is below {@code toBeat} runs a data set's search part. A bisection ends
+   * once most of its routes cost more than {@code hopeless}.
    */
-  AccuracyRepair(Agenda agenda, PrecisionSpace space, double toBeat, double unlowered) {
+  AccuracyRepair(Agenda agenda, PrecisionSpace space, double toBeat, double hopeless) {
     this.space = space;
     this.toBeat = toBeat;
-    this.unlowered = unlowered;
+    this.hopeless = hopeless;
     steps =
         new Steps(
             agenda,
@@ -71,7 +71,6 @@ final class AccuracyRepair {
   /** A form that overflows has no time, so only its parts show that it is slow, as on a CPU. */
   private boolean loweringSlows() {
     List<Trial> timed = steps.trials().stream().filter(Trial::validAndTimed).toList();
-    double hopeless = unlowered + Math.log(Challengers.HOPELESS);
     return 2 * timed.stream().filter(trial -> trial.cost() > hopeless).count() > timed.size();
   }
 

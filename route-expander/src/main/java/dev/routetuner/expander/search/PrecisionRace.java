@@ -307,7 +307,12 @@ final class PrecisionRace {
     if (!pays || Double.isInfinite(toBeat)) {
       return line;
     }
-    return new AccuracyRepair(agenda, space, toBeat, cost(plain))
+    // On a GPU, the casts around a part can hide the gain of the whole.
+    double hopeless =
+        quick.isEmpty() && !deep
+            ? cost(plain) + Math.log(Challengers.HOPELESS)
+            : Double.POSITIVE_INFINITY;
+    return new AccuracyRepair(agenda, space, toBeat, hopeless)
         .run(target)
         .map(
             tried ->

@@ -510,9 +510,16 @@ class StreamingSearchTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"4, false", "-0.5, true"})
-  void anOverflowIsTrackedDownOnlyWhere16BitsAreFaster(double slowdown, boolean repaired) {
-    TimedJob job = transformer(0, 8);
+  @CsvSource({"auto, 4, false", "auto, -0.5, true", "deep, 4, true"})
+  void withoutQuickBuildsAutoTracksDownAnOverflowOnlyWhere16BitsAreFaster(
+      String mode, double slowdown, boolean repaired) {
+    TimedJob job =
+        new TimedJob(
+            0,
+            8,
+            TestJobs.onDataSet(search(mode, null), TestJobs.LIMITED),
+            TimedJob.GPU,
+            List.of());
     job.nodes = Map.of("pointwise", "0-199");
     job.ms =
         route ->
@@ -521,15 +528,14 @@ class StreamingSearchTest {
                 : 1
                     + slowdown
                         * (1 - PrecisionKnobs.excepted(route.toString()).cardinality() / 200.0);
-    job.fails =
-        (route, part) ->
-            !route.lowered().isEmpty() && !PrecisionKnobs.excepted(route.toString()).get(77);
+    job.overflows =
+        route -> !route.lowered().isEmpty() && !PrecisionKnobs.excepted(route.toString()).get(77);
 
     JobResult result = job.run();
 
-    assertThat(result.winner().changes().contains("fp16")).isEqualTo(repaired);
-    assertThat(routes(result).filter(route -> route.toString().contains("except")).count() > 8)
-        .isEqualTo(repaired);
+    assertThat(result.winner().changes().contains("fp16")).isEqualTo(slowdown < 0);
+    long builds = routes(result).filter(route -> route.toString().contains("except")).count();
+    assertThat(builds).isBetween(repaired ? 20L : 8, repaired ? 200L : 8);
   }
 
   @Test

@@ -80,6 +80,9 @@ final class TimedJob implements Outbox {
   /** Its score where the limit is not shown. The model's is 0.9, and the limit 0.89. */
   Function<Route, Double> score = route -> 0.9;
 
+  /** Such an engine gives NaN, and so is not timed. */
+  Predicate<Route> overflows = route -> false;
+
   Predicate<Route> hangs = route -> false;
   Predicate<Route> crashes = route -> false;
   Map<String, Double> timeShares = Map.of();
@@ -136,12 +139,16 @@ final class TimedJob implements Outbox {
   }
 
   TimedJob(long seed, int workers, JobSpec spec, Pool pool) {
+    this(seed, workers, spec, pool, KnobCatalog.builderSettings());
+  }
+
+  /** Without an optimisation level among {@code settings}, there are no quick builds. */
+  TimedJob(long seed, int workers, JobSpec spec, Pool pool, List<Knob> settings) {
     this.pool = pool;
     this.workers = workers;
     random = new Random(seed * 7919 + 1);
     List<Knob> knobs =
-        Stream.of(
-                KnobCatalog.tensorrt10(), KnobCatalog.builderSettings(), PrecisionKnobs.tensorrt())
+        Stream.of(KnobCatalog.tensorrt10(), settings, PrecisionKnobs.tensorrt())
             .flatMap(List::stream)
             .toList();
     members.update(pool.id(), new PoolEvent(new PoolOffer(pool, "1", knobs, List.of())), 0);
@@ -412,6 +419,9 @@ final class TimedJob implements Outbox {
   }
 
   private Verdict verdict(Route route, Part part) {
+    if (overflows.test(route)) {
+      return new Verdict(Verdict.Judgement.INACCURATE, "NaN", Map.of(), List.of(), null);
+    }
     Verdict verdict = TestJobs.verdictOn(part, fails.test(route, part) ? 0.5 : loss.apply(route));
     return shown || !verdict.judgement().eligible()
         ? verdict
