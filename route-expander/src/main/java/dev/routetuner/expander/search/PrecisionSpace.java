@@ -50,8 +50,7 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
   List<Route> rewrittenFp16() {
     Route all = rewrites();
     return Stream.concat(
-            all.settings().stream().map(change -> all.only(knob -> !knob.equals(change.knob()))),
-            Stream.of(all))
+            all.settings().stream().map(change -> all.without(change.knob())), Stream.of(all))
         .filter(some -> !some.isEmpty())
         .map(allFp16()::with)
         .toList();
@@ -109,11 +108,11 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
 
   /** {@code form} without the one rewrite that changes what the model computes. */
   static Route exact(Route form) {
-    return form.only(knob -> !knob.equals(PrecisionKnobs.FAST_GELU.name()));
+    return form.without(PrecisionKnobs.FAST_GELU.name());
   }
 
   static Route withChannelsFirst(Route form) {
-    return form.only(knob -> !knob.equals(PrecisionKnobs.CHANNELS_LAST.name()));
+    return form.without(PrecisionKnobs.CHANNELS_LAST.name());
   }
 
   static boolean hasInt8Convolutions(Route form) {

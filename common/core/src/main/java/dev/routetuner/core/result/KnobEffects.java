@@ -52,7 +52,7 @@ public final class KnobEffects {
     byRoute.forEach(
         (route, timed) -> {
           // A repair tries dozens of exceptions, which would crowd out the knobs.
-          for (Change change : route.only(knob -> !knob.equals(PrecisionKnobs.EXCEPT)).settings()) {
+          for (Change change : route.without(PrecisionKnobs.EXCEPT).settings()) {
             gain(route, route.only(change.knob()::equals))
                 .ifPresent(
                     gain -> {

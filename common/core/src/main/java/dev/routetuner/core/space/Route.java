@@ -84,6 +84,10 @@ public record Route(Map<String, String> values) {
     return new Route(kept);
   }
 
+  public Route without(String knob) {
+    return only(other -> !other.equals(knob));
+  }
+
   /** This route less the knobs that {@code other} sets. */
   public Route without(Route other) {
     return only(knob -> !other.values.containsKey(knob));

@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  * editors of the graphs around it have made.
  */
 public final class GraphEditor {
+  private static final int AXES_AS_INPUT = 18;
+
   private final Body body;
   private final @Nullable GraphEditor parent;
   private final Map<Object, Value> made = new HashMap<>();
@@ -132,6 +135,19 @@ public final class GraphEditor {
             .addAllAttribute(List.of(attributes));
     insert(proto).setInputs(inputs).addOutput(output);
     return output;
+  }
+
+  /** The same for a reduction other than ReduceSum, in the form that the model's own opset has. */
+  public Value reduce(
+      Value output, String type, Value input, List<Long> axes, AttributeProto... attributes) {
+    if (body.graph().opset() >= AXES_AS_INPUT) {
+      return compute(
+          output, type, List.of(input, constant("axes", Protos.longs(axes))), attributes);
+    }
+    AttributeProto[] all =
+        Stream.concat(Stream.of(attributes), Stream.of(Protos.integers("axes", axes)))
+            .toArray(AttributeProto[]::new);
+    return compute(output, type, List.of(input), all);
   }
 
   /**

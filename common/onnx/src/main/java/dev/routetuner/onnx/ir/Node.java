@@ -138,6 +138,11 @@ public final class Node {
     return onlyReader(type).filter(reader -> reader.inputs.stream().anyMatch(Value::isConstant));
   }
 
+  /** Which of two operands is the constant, where one is. */
+  public int constantSlot() {
+    return input(0).isConstant() ? 0 : 1;
+  }
+
   /** What stands for an optional input or output that is left out. */
   public Value absent() {
     return new Value("", body);
@@ -172,6 +177,11 @@ public final class Node {
 
   public long integer(String attribute, long otherwise) {
     return attribute(attribute).map(AttributeProto::getI).orElse(otherwise);
+  }
+
+  /** Empty if the attribute is not set. */
+  public List<Long> integers(String attribute) {
+    return attribute(attribute).map(AttributeProto::getIntsList).orElse(List.of());
   }
 
   public float real(String attribute, float otherwise) {

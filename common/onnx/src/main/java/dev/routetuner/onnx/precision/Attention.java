@@ -76,11 +76,7 @@ public record Attention(Node scores, Node context) {
         .filter(swapped -> swapped.onlyReader().isPresent())
         .flatMap(Value::producer)
         .filter(node -> node.is("Transpose"))
-        .filter(
-            node ->
-                node.attribute("perm")
-                    .filter(perm -> perm.getIntsList().equals(List.of(0L, 2L, 1L, 3L)))
-                    .isPresent())
+        .filter(node -> node.integers("perm").equals(List.of(0L, 2L, 1L, 3L)))
         .map(node -> node.input(0))
         .filter(input -> input.onlyReader().isPresent());
   }

@@ -134,8 +134,7 @@ public final class BiasCorrection implements Pass {
     Node node = product.node();
     Optional<Bias> bias =
         node.is("MatMul")
-            ? node.onlyReaderWithConstant("Add")
-                .map(add -> new Bias(add, add.input(0).isConstant() ? 0 : 1))
+            ? node.onlyReaderWithConstant("Add").map(add -> new Bias(add, add.constantSlot()))
             : Optional.of(new Bias(node, 2));
     return bias.filter(
         found -> {

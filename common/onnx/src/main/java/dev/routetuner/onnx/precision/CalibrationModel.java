@@ -2,7 +2,6 @@ package dev.routetuner.onnx.precision;
 
 import static java.util.Objects.requireNonNull;
 
-import ai.onnx.proto.OnnxMl.AttributeProto;
 import ai.onnx.proto.OnnxMl.TensorProto;
 import dev.routetuner.files.tensor.TensorFile;
 import dev.routetuner.onnx.io.ModelWriter;
@@ -34,7 +33,6 @@ import org.jspecify.annotations.Nullable;
  * costs one run and a few numbers for each channel.
  */
 public final class CalibrationModel {
-  private static final int AXES_AS_INPUT = 18;
 
   private final Readings wanted;
   private final ComputedWeights computed;
@@ -229,12 +227,9 @@ public final class CalibrationModel {
         2 * channels);
   }
 
-  /** Adds a reduction in the form that the model's own opset has. */
+  /** Adds a reduction that drops its axes. */
   static Value reduce(String type, Value table, List<Long> axes, GraphEditor editor) {
-    AttributeProto flat = Protos.integer("keepdims", 0);
-    return editor.body().graph().opset() >= AXES_AS_INPUT
-        ? editor.add(
-            type, table.name(), List.of(table, editor.constant("axes", Protos.longs(axes))), flat)
-        : editor.add(type, table.name(), List.of(table), flat, Protos.integers("axes", axes));
+    return editor.reduce(
+        editor.newValue(table.name()), type, table, axes, Protos.integer("keepdims", 0));
   }
 }

@@ -228,6 +228,6 @@ final class SequenceFirst implements Pass {
   }
 
   private static List<Long> order(Node transpose) {
-    return transpose.attribute("perm").map(perm -> perm.getIntsList()).orElse(List.of());
+    return transpose.integers("perm");
   }
 }

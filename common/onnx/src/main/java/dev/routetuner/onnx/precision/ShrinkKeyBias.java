@@ -35,7 +35,7 @@ final class ShrinkKeyBias implements Pass {
   public boolean apply(Graph graph) {
     List<Node> found = biases(graph);
     for (Node add : found) {
-      int slot = add.input(0).isConstant() ? 0 : 1;
+      int slot = add.constantSlot();
       float[] values = weights.all(add.input(slot).constant());
       for (int i = 0; i < values.length; i++) {
         values[i] *= FACTOR;
@@ -76,9 +76,8 @@ final class ShrinkKeyBias implements Pass {
       return Optional.empty();
     }
     if (node.is("Transpose")) {
-      return node.attribute("perm")
-          .filter(perm -> perm.getIntsCount() == 4)
-          .flatMap(perm -> biasBehind(node.input(0), perm.getInts((int) axis)));
+      List<Long> perm = node.integers("perm");
+      return perm.size() == 4 ? biasBehind(node.input(0), perm.get((int) axis)) : Optional.empty();
     }
     if (!node.is("Reshape")) {
       return node.inputs().stream()

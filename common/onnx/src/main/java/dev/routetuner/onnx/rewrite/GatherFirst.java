@@ -17,8 +17,6 @@ public final class GatherFirst implements Pass {
   /** From which LogSoftmax has one axis, and ReduceSum takes its axes as an input. */
   private static final int OPSET = 13;
 
-  private static final int MAX_AXES_AS_INPUT = 18;
-
   private final Predicate<Node> wanted;
 
   /** Rewrites each LogSoftmax that {@code wanted} accepts. */
@@ -55,11 +53,7 @@ public final class GatherFirst implements Pass {
     Value result = gather.output(0);
     GraphEditor editor = GraphEditor.before(softmax);
     Value last = editor.constant("axes", Protos.longs(List.of(-1L)));
-    Value top =
-        softmax.body().graph().opset() >= MAX_AXES_AS_INPUT
-            ? editor.addLike(logits, "ReduceMax", List.of(logits, last))
-            : editor.addLike(
-                logits, "ReduceMax", List.of(logits), Protos.integers("axes", List.of(-1L)));
+    Value top = editor.reduce(editor.newLike(logits), "ReduceMax", logits, List.of(-1L));
     Value shares =
         editor.addLike(logits, "Exp", List.of(editor.addLike(logits, "Sub", List.of(logits, top))));
     Value total =

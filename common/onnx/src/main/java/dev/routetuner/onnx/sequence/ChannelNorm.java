@@ -80,6 +80,6 @@ record ChannelNorm(Node norm, List<Node> nodes) {
   }
 
   private static Value constant(Node node) {
-    return node.input(node.input(0).isConstant() ? 0 : 1);
+    return node.input(node.constantSlot());
   }
 }

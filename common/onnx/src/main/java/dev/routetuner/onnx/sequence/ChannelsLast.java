@@ -94,8 +94,7 @@ final class ChannelsLast {
   }
 
   private static boolean swaps(Node node) {
-    return node.is("Transpose")
-        && node.attribute("perm").filter(perm -> perm.getIntsList().equals(SWAP)).isPresent();
+    return node.is("Transpose") && node.integers("perm").equals(SWAP);
   }
 
   private static Value twin(Value value, GraphEditor editor) {

@@ -1,6 +1,5 @@
 package dev.routetuner.onnx.sequence;
 
-import ai.onnx.proto.OnnxMl.AttributeProto;
 import dev.routetuner.onnx.io.WeightReader;
 import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.ir.Value;
@@ -84,7 +83,7 @@ record Conv1d(Node node) {
   }
 
   private long setting(String name, int index, long otherwise) {
-    List<Long> values = node.attribute(name).map(AttributeProto::getIntsList).orElse(List.of());
+    List<Long> values = node.integers(name);
     return index < values.size() ? values.get(index) : otherwise;
   }
 }

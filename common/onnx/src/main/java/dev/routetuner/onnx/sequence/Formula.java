@@ -21,7 +21,6 @@ import java.util.stream.Stream;
 
 /** Writes the fp32 nodes that replace one node, before that node. No size need be known. */
 final class Formula {
-  private static final int MEAN_AXES_AS_INPUT = 18;
 
   private final GraphEditor editor;
   private final ScratchWeights scratch;
@@ -65,11 +64,10 @@ final class Formula {
     return sum;
   }
 
-  /** Keeps the axes, with a length of 1. */
-  Value mean(Value value, Long... axes) {
-    return editor.body().graph().opset() >= MEAN_AXES_AS_INPUT
-        ? add("ReduceMean", value.rank(), List.of(value, longs(axes)))
-        : add("ReduceMean", value.rank(), List.of(value), Protos.integers("axes", List.of(axes)));
+  /** Keeps the axis, with a length of 1. */
+  Value mean(Value value, long axis) {
+    return noted(
+        editor.reduce(editor.newValue(name), "ReduceMean", value, List.of(axis)), value.rank());
   }
 
   /** Drops elements at both ends of an axis, and takes every {@code step}th of the rest. */
@@ -124,7 +122,10 @@ final class Formula {
   }
 
   private Value add(String type, int rank, List<Value> inputs, AttributeProto... attributes) {
-    Value value = editor.add(type, name, inputs, attributes);
+    return noted(editor.add(type, name, inputs, attributes), rank);
+  }
+
+  private Value noted(Value value, int rank) {
     value.setType(FLOAT_VALUE);
     value.setRank(rank);
     written.add(value.producer().orElseThrow());
