@@ -13,12 +13,12 @@ import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.ir.Protos;
 import dev.routetuner.onnx.rewrite.Graphs;
+import dev.routetuner.onnx.rewrite.Pass;
 import dev.routetuner.onnx.sequence.ConvolveByProducts;
-import dev.routetuner.testing.OnnxChecker;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -32,7 +32,6 @@ class ConvolveByProductsTest {
 
   @TempDir static Path folder;
   private static Workshop shop;
-  private static final List<Path> WRITTEN = new ArrayList<>();
 
   @BeforeAll
   static void start() {
@@ -41,8 +40,7 @@ class ConvolveByProductsTest {
 
   @AfterAll
   static void checkAllAndStop() throws Exception {
-    shop.close();
-    assertThat(OnnxChecker.faults(WRITTEN)).isEmpty();
+    shop.closeAndCheck();
   }
 
   @ParameterizedTest
@@ -145,7 +143,7 @@ class ConvolveByProductsTest {
     PrecisionRewrite.Result result = shop.write(model, route, Target.TENSORRT);
 
     Path file = result.file().orElseThrow();
-    WRITTEN.add(file);
+    shop.checkLater(file);
     assertThat(result.keptNodes()).isEmpty();
     assertThat(shop.error(model, shop.widen(file, ElementType.FP16))).isLessThan(0.05);
     List<Node> nodes = Graphs.load(file).nodes();
@@ -255,17 +253,14 @@ class ConvolveByProductsTest {
     return graph.nodes().stream().map(Node::type).toList();
   }
 
-  /** The model after both passes, which must not change its output. */
   private static Graph exactly(Path model) throws Exception {
-    Graph graph = Graphs.load(model);
     try (WeightReader weights = new WeightReader(model)) {
-      for (ConvolveByProducts kind : ConvolveByProducts.values()) {
-        kind.pass(node -> true, node -> {}, weights, folder).apply(graph);
-      }
+      return shop.exactly(
+          model,
+          Stream.of(ConvolveByProducts.values())
+              .map(kind -> kind.pass(node -> true, node -> {}, weights, folder))
+              .reduce(Pass::and)
+              .orElseThrow());
     }
-    Path file = shop.save(graph.toProto().toBuilder());
-    WRITTEN.add(file);
-    assertThat(shop.error(model, file)).isLessThan(1e-5);
-    return Graphs.load(file);
   }
 }

@@ -9,10 +9,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.routetuner.core.data.ElementType;
 import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.rewrite.Graphs;
-import dev.routetuner.testing.OnnxChecker;
 import dev.routetuner.testing.TestModels;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
@@ -27,7 +25,6 @@ class EqualisationTest {
   private static final String FUSED = route("int8", "keep") + " -precision:placement=fused";
   private static final String EQUALISE = " -precision:equalise=on";
   private static final float LOUD = 100;
-  private static final List<Path> WRITTEN = new ArrayList<>();
 
   @TempDir static Path folder;
   private static Workshop shop;
@@ -39,8 +36,7 @@ class EqualisationTest {
 
   @AfterAll
   static void checkAllAndStop() throws Exception {
-    shop.close();
-    assertThat(OnnxChecker.faults(WRITTEN)).isEmpty();
+    shop.closeAndCheck();
   }
 
   @Test
@@ -183,7 +179,7 @@ class EqualisationTest {
     assertThat(operators(exactly(model))).isEqualTo(operators(model));
     assertThat(int8Error(model, FUSED + EQUALISE)).isLessThan(0.1);
     Path half = shop.rewrite(model, route("int8", "fp16") + EQUALISE, Target.TENSORRT);
-    WRITTEN.add(half);
+    shop.checkLater(half);
     assertThat(shop.error(model, shop.widen(half, ElementType.FP16))).isLessThan(0.1);
   }
 
@@ -246,14 +242,14 @@ class EqualisationTest {
 
   private static Path exactly(Path model) throws Exception {
     Path even = shop.equalise(model);
-    WRITTEN.add(even);
+    shop.checkLater(even);
     assertThat(shop.error(model, even)).isLessThan(1e-5);
     return even;
   }
 
   private static double int8Error(Path model, String route) throws Exception {
     Path lowered = shop.rewrite(model, route, Target.TENSORRT);
-    WRITTEN.add(lowered);
+    shop.checkLater(lowered);
     return shop.error(model, lowered);
   }
 

@@ -17,14 +17,10 @@ import dev.routetuner.onnx.rewrite.ConvolveIn2d;
 import dev.routetuner.onnx.rewrite.GatherFirst;
 import dev.routetuner.onnx.rewrite.Graphs;
 import dev.routetuner.onnx.rewrite.PadWidth;
-import dev.routetuner.onnx.rewrite.Pass;
-import dev.routetuner.onnx.rewrite.Prune;
 import dev.routetuner.onnx.rewrite.TanhGelu;
 import dev.routetuner.onnx.rewrite.TrimRows;
-import dev.routetuner.testing.OnnxChecker;
 import dev.routetuner.testing.TestModels;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
@@ -39,7 +35,6 @@ class ExactRewritesTest {
 
   @TempDir static Path folder;
   private static Workshop shop;
-  private static final List<Path> WRITTEN = new ArrayList<>();
 
   @BeforeAll
   static void start() {
@@ -48,8 +43,7 @@ class ExactRewritesTest {
 
   @AfterAll
   static void checkAllAndStop() throws Exception {
-    shop.close();
-    assertThat(OnnxChecker.faults(WRITTEN)).isEmpty();
+    shop.closeAndCheck();
   }
 
   @ParameterizedTest
@@ -57,7 +51,7 @@ class ExactRewritesTest {
   void onlyTheTakenRowPassesThroughTheLastLayers(long row) throws Exception {
     Path model = shop.save(taking(block(), row).whole(17));
 
-    Graph trimmed = exactly(model, new TrimRows());
+    Graph trimmed = shop.exactly(model, new TrimRows());
 
     assertThat(trimmed.nodes())
         .filteredOn(node -> node.is("Slice"))
@@ -104,7 +98,7 @@ class ExactRewritesTest {
 
     try (WeightReader weights = new WeightReader(model)) {
       Node add =
-          exactly(model, new ShrinkKeyBias(weights)).nodes().stream()
+          shop.exactly(model, new ShrinkKeyBias(weights)).nodes().stream()
               .filter(node -> node.output(0).name().equals("k"))
               .findFirst()
               .orElseThrow();
@@ -167,7 +161,7 @@ class ExactRewritesTest {
     Path model = shop.save(sketch.whole(17));
 
     try (WeightReader weights = new WeightReader(model)) {
-      assertThat(exactly(model, new PadWidth(weights, folder)).nodes())
+      assertThat(shop.exactly(model, new PadWidth(weights, folder)).nodes())
           .noneMatch(node -> node.is("Slice"));
     }
     assertThat(
@@ -187,7 +181,7 @@ class ExactRewritesTest {
                 .whole(13));
 
     try (WeightReader weights = new WeightReader(model)) {
-      Node product = exactly(model, new PadWidth(weights, folder)).nodes().get(0);
+      Node product = shop.exactly(model, new PadWidth(weights, folder)).nodes().get(0);
       assertThat(product.input(1).constant().getDimsList()).containsExactly(16L, 576L);
     }
     lowered(model, INT8 + " -precision:simplify=on");
@@ -214,7 +208,7 @@ class ExactRewritesTest {
     String route =
         INT8 + " -precision:placement=fused -precision:simplify=on -precision:bias_correction=on";
 
-    exactly(model, new ConvolveIn2d());
+    shop.exactly(model, new ConvolveIn2d());
 
     assertThat(lowered(model, route).nodes())
         .filteredOn(node -> node.is("DequantizeLinear"))
@@ -255,7 +249,7 @@ class ExactRewritesTest {
             .addDims(2));
     Path model = shop.save(sketch.whole(opset));
 
-    assertThat(exactly(model, new GatherFirst(node -> true)).nodes())
+    assertThat(shop.exactly(model, new GatherFirst(node -> true)).nodes())
         .noneMatch(node -> node.is("LogSoftmax"));
     lowered(model, INT8 + " -precision:simplify=on");
     assertThat(new GatherFirst(node -> false).apply(Graphs.load(model))).isFalse();
@@ -350,7 +344,7 @@ class ExactRewritesTest {
     Path model =
         shop.save(sketch.op("y = Tanh x2").output("y", ElementType.FP32, "batch", 5, 16).whole(17));
 
-    assertThat(exactly(model, new SequenceFirst()).nodes())
+    assertThat(shop.exactly(model, new SequenceFirst()).nodes())
         .filteredOn(node -> node.is("Transpose") && node.output(0).rank() == 3)
         .extracting(node -> node.output(0).isOutput() ? "y" : node.input(0).name())
         .containsExactly("x", "spread", "y");
@@ -395,20 +389,9 @@ class ExactRewritesTest {
         .output("y", ElementType.FP32, 2, 16);
   }
 
-  /** The model after a pass alone, which must not change its output. */
-  private static Graph exactly(Path model, Pass pass) throws Exception {
-    Graph graph = Graphs.load(model);
-    assertThat(pass.apply(graph)).isTrue();
-    new Prune().apply(graph);
-    Path file = shop.save(graph.toProto().toBuilder());
-    WRITTEN.add(file);
-    assertThat(shop.error(model, file)).isLessThan(1e-5);
-    return Graphs.load(file);
-  }
-
   private static Graph lowered(Path model, String route) throws Exception {
     Path file = shop.rewrite(model, route, Target.TENSORRT);
-    WRITTEN.add(file);
+    shop.checkLater(file);
     assertThat(shop.error(model, shop.widen(file, ElementType.FP16))).isLessThan(0.05);
     Graph graph = Graphs.load(file);
     assertThat(graph.nodes()).filteredOn(node -> node.is("Cast")).hasSize(2);

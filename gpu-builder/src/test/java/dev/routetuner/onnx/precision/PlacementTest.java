@@ -13,7 +13,6 @@ import dev.routetuner.core.data.ElementType;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.rewrite.Graphs;
-import dev.routetuner.testing.OnnxChecker;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -34,7 +33,6 @@ class PlacementTest {
 
   @TempDir static Path folder;
   private static Workshop shop;
-  private static final List<Path> WRITTEN = new ArrayList<>();
 
   @BeforeAll
   static void start() {
@@ -43,8 +41,7 @@ class PlacementTest {
 
   @AfterAll
   static void checkAllAndStop() throws Exception {
-    shop.close();
-    assertThat(OnnxChecker.faults(WRITTEN)).isEmpty();
+    shop.closeAndCheck();
   }
 
   @Test
@@ -65,7 +62,7 @@ class PlacementTest {
     Path half =
         shop.rewrite(model, route("int8", "fp16") + " -precision:placement=fused", Target.TENSORRT);
 
-    WRITTEN.add(half);
+    shop.checkLater(half);
     assertThat(Graphs.load(half).nodes())
         .filteredOn(node -> node.is("QuantizeLinear") && !node.input(0).isConstant())
         .extracting(node -> node.input(1).isFloat())
@@ -340,7 +337,7 @@ class PlacementTest {
   /** The rewritten model, which must still compute nearly what the original does. */
   private static Graph rewrite(Path model, String route) throws Exception {
     Path file = shop.rewrite(model, route, Target.TENSORRT);
-    WRITTEN.add(file);
+    shop.checkLater(file);
     // fp8 rounds each of two operands by up to a sixteenth.
     assertThat(shop.error(model, shop.widen(file, ElementType.FP16)))
         .isLessThan(route.contains("fp8") ? 0.125 : 0.06);

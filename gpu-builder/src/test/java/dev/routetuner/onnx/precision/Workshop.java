@@ -27,7 +27,9 @@ import dev.routetuner.onnx.io.WeightReader;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.Protos;
 import dev.routetuner.onnx.rewrite.Graphs;
+import dev.routetuner.onnx.rewrite.Pass;
 import dev.routetuner.onnx.rewrite.Prune;
+import dev.routetuner.testing.OnnxChecker;
 import dev.routetuner.testing.TestModels;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -47,6 +49,7 @@ import java.util.stream.Stream;
 final class Workshop implements AutoCloseable {
   private final Path folder;
   private final WorkerPool pool;
+  private final List<Path> toCheck = new ArrayList<>();
 
   Workshop(Path folder) {
     this.folder = folder;
@@ -222,6 +225,27 @@ final class Workshop implements AutoCloseable {
 
   Path save(ModelProto.Builder model) throws IOException {
     return Files.write(newFolder().resolve("m.onnx"), model.build().toByteArray());
+  }
+
+  /** The model after a pass alone, which must apply and not change its output. */
+  Graph exactly(Path model, Pass pass) throws Exception {
+    Graph graph = Graphs.load(model);
+    assertThat(pass.apply(graph)).isTrue();
+    new Prune().apply(graph);
+    Path file = save(graph.toProto().toBuilder());
+    checkLater(file);
+    assertThat(error(model, file)).isLessThan(1e-5);
+    return Graphs.load(file);
+  }
+
+  /** ONNX's checker is slow to start, so {@link #closeAndCheck} gives it all files at once. */
+  void checkLater(Path model) {
+    toCheck.add(model);
+  }
+
+  void closeAndCheck() throws Exception {
+    close();
+    assertThat(OnnxChecker.faults(toCheck)).isEmpty();
   }
 
   @Override
