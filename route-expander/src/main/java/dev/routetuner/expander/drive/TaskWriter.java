@@ -93,7 +93,7 @@ final class TaskWriter {
         && trial.valid()
         && !trial.reprofiled()
         && trial.latency() == null
-        && trial.changes().isPrecisionOnly();
+        && trial.changes().isLastOfItsForm();
   }
 
   private boolean onTensorRt() {

@@ -373,8 +373,7 @@ final class PrecisionRace {
         && usual.built() != null
         && agenda.get(variant).built() == null
         && !agenda.get(variant).settled()
-        && agenda.get(usual.changes().without(quick)).buildSeconds()
-            > OVERTAKEN * usual.buildSeconds();
+        && agenda.get(inFull(usual.changes())).buildSeconds() > OVERTAKEN * usual.buildSeconds();
   }
 
   /**

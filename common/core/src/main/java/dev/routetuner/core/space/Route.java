@@ -124,6 +124,11 @@ public record Route(Map<String, String> values) {
     return equals(precision());
   }
 
+  /** Whether it is the last build that {@code auto} gives its precisions, with no other knob. */
+  public boolean isLastOfItsForm() {
+    return isPrecisionOnly() || (compilesSlowly() && equals(form()));
+  }
+
   /** Whether this is a quick build with 8 bits, which {@code auto} may give up on. */
   public boolean isQuickIn8Bits() {
     return isQuick() && lossiest().isQuantised();

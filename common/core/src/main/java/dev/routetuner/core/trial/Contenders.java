@@ -111,8 +111,8 @@ public final class Contenders {
         : slowest;
   }
 
-  /** A precision's own full build can win when the held-out samples reject all that is faster. */
+  /** A precision's own last build can win when the held-out samples reject all that is faster. */
   private boolean mayStandIn(Trial trial) {
-    return limits.dataSet() && limits.byPrecision() && trial.changes().isPrecisionOnly();
+    return limits.dataSet() && limits.byPrecision() && trial.changes().isLastOfItsForm();
   }
 }
