@@ -16,6 +16,7 @@ DEFAULT, FLAG, FULL_INT8 = "default", "--fp16", "full-int8"
 # It shows how fast the placement of Q/DQ is, apart from what the limit costs.
 FULL_INT8_ROUTES = {
     "resnet": "-precision:matmul=int8 -precision:conv=int8 -precision:pointwise=fp16 -precision:placement=fused"
+    " -precision:merge_projections=on"
 }
 
 

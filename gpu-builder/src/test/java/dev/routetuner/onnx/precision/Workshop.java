@@ -175,7 +175,7 @@ final class Workshop implements AutoCloseable {
         model,
         computed,
         Equalisation.NONE,
-        new CalibrationModel.Readings(false, false, false, false),
+        new CalibrationModel.Readings(false, false, false, false, false),
         newFolder());
   }
 

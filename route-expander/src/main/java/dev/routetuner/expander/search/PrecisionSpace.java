@@ -148,7 +148,11 @@ record PrecisionSpace(List<Change> changes, PrecisionFacts facts) {
   /** Convolutions become products only in 16 bits. */
   private Route rewritesOf(Route form) {
     Route general =
-        on(PrecisionKnobs.SIMPLIFY, PrecisionKnobs.FAST_GELU, PrecisionKnobs.SEQUENCE_FIRST);
+        on(
+            PrecisionKnobs.SIMPLIFY,
+            PrecisionKnobs.FAST_GELU,
+            PrecisionKnobs.SEQUENCE_FIRST,
+            PrecisionKnobs.MERGE_PROJECTIONS);
     return form.values().containsKey(CONV.knob()) && !hasInt8Convolutions(form)
         ? general.with(on(PrecisionKnobs.CHANNELS_LAST, PrecisionKnobs.UNFOLD_GROUPS))
         : general;

@@ -20,6 +20,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code auto} through the real driver and final, on landscapes unlike those that it assumes. */
 class StreamingSearchTest {
@@ -376,6 +377,22 @@ class StreamingSearchTest {
     assertThat(winner.isQuick()).isEqualTo(quick);
   }
 
+  @ParameterizedTest
+  @CsvSource({"0.95, true, true", "0.95, false, true", "1.1, true, false", "1.1, false, false"})
+  void timingDecidesWhetherProjectionsAreMerged(double factor, boolean int8Passes, boolean merged) {
+    TimedJob job = transformer(0, 8);
+    job.noise = 0.003;
+    job.nodes = Map.of("matmul", "53", "conv", "0-52", "merge_projections", "none");
+    String knob = "-precision:merge_projections=on";
+    job.ms = route -> transformerMs(route) * (has(route, knob) ? factor : 1);
+    job.fails = (route, part) -> !int8Passes && route.lossiest().isQuantised();
+
+    Route winner = job.run().winner().changedKnobs();
+
+    assertThat(has(winner, knob)).isEqualTo(merged);
+    assertThat(winner.lossiest()).isEqualTo(int8Passes ? Precision.INT8 : Precision.FP16);
+  }
+
   @Test
   void convolutionsBecomeProductsOnlyIn16Bits() {
     TimedJob job = transformer(0, 8);
@@ -440,20 +457,29 @@ class StreamingSearchTest {
     assertThat(result.candidates()).hasSizeLessThan(15);
   }
 
-  @Test
-  void aStandInOutlastsManyFasterVariantsOfTheLeader() {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aStandInOutlastsManyFasterVariantsOfTheLeader(boolean staysQuick) {
     TimedJob job = withStem(0.7);
+    if (staysQuick) {
+      job.nodes = new HashMap<>(job.nodes);
+      job.nodes.putAll(Map.of("conv", "144-150", "channels_last", "none"));
+    }
     Function<Route, Double> byPrecision = job.ms;
     job.ms =
         route ->
             byPrecision.apply(route)
                 * (has(route, "-concat_elim=off") ? 0.9 : 1)
+                * (route.compilesSlowly() ? 0.6 : 1)
                 * (1 + 0.001 * draw(0, route.without(route.precision())));
     job.fails =
         (route, part) ->
             part == Part.HELD_OUT && !route.lowered().isEmpty() && !has(route, STEM_KEPT);
 
-    assertThat(job.run().winner().changes()).contains(INT8, STEM_KEPT);
+    Route winner = job.run().winner().changedKnobs();
+
+    assertThat(winner.toString()).contains(INT8, STEM_KEPT);
+    assertThat(winner.compilesSlowly()).isEqualTo(staysQuick);
   }
 
   @Test

@@ -77,6 +77,11 @@ public final class PrecisionKnobs {
           "unfold_groups",
           "Whether a long 1-D convolution in groups and 16 bits becomes one matrix product.");
 
+  public static final Knob MERGE_PROJECTIONS =
+      offOrOn(
+          "merge_projections",
+          "Whether two 1x1 convolutions that a lowered model adds, as a residual block does with its projection, become one.");
+
   private PrecisionKnobs() {}
 
   public static List<Knob> tensorrt() {
@@ -95,7 +100,8 @@ public final class PrecisionKnobs {
             SEQUENCE_FIRST,
             FAST_GELU,
             CHANNELS_LAST,
-            UNFOLD_GROUPS));
+            UNFOLD_GROUPS,
+            MERGE_PROJECTIONS));
   }
 
   /** ONNX Runtime's CPU has no bf16 arithmetic. */

@@ -13,6 +13,7 @@ import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.ir.Protos;
 import dev.routetuner.onnx.ir.Value;
 import dev.routetuner.onnx.rewrite.Graphs;
+import dev.routetuner.onnx.rewrite.MergeProjections;
 import dev.routetuner.onnx.rewrite.RaiseOpset;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -48,9 +49,18 @@ public final class CalibrationModel {
    * @param histograms how often each magnitude occurs
    * @param equalised all of it after the channels have been evened out
    * @param fusedGelu without evening out those that come from GELU
+   * @param merged all of it after {@link MergeProjections}
    */
   public record Readings(
-      boolean everyPlacement, boolean histograms, boolean equalised, boolean fusedGelu) {}
+      boolean everyPlacement,
+      boolean histograms,
+      boolean equalised,
+      boolean fusedGelu,
+      boolean merged) {
+    Readings withoutHistograms() {
+      return new Readings(everyPlacement, false, equalised, fusedGelu, merged);
+    }
+  }
 
   /** The extremes or the histogram of the tensor with this key. */
   private record Subject(String key, boolean histogram) {}
@@ -94,13 +104,13 @@ public final class CalibrationModel {
         ModelWriter writer = new ModelWriter(weights, folder)) {
       Graph graph = Graphs.load(onnx);
       equalisation.pass(weights, folder).apply(graph);
-      boolean counts = wanted.histograms() && RaiseOpset.ceiling(graph) >= Histogram.OPSET;
+      if (wanted.merged()) {
+        new MergeProjections(weights, folder).apply(graph);
+      }
+      boolean canCount = RaiseOpset.ceiling(graph) >= Histogram.OPSET;
       CalibrationModel model =
           new CalibrationModel(
-              computed,
-              equalisation,
-              new Readings(
-                  wanted.everyPlacement(), counts, wanted.equalised(), wanted.fusedGelu()));
+              computed, equalisation, canCount ? wanted : wanted.withoutHistograms());
       List<Reading> readings = model.measure(new GraphEditor(graph.main()));
       if (!readings.isEmpty()) {
         graph.main().clearOutputs();

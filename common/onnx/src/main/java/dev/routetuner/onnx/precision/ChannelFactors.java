@@ -5,6 +5,7 @@ import dev.routetuner.onnx.ir.Value;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -78,6 +79,28 @@ final class ChannelFactors {
         .filter(at -> errors[at] * leastGain < errors[0])
         .min(Comparator.comparingDouble(at -> errors[at]))
         .map(candidates::get);
+  }
+
+  static float[] none(int channels) {
+    float[] factors = new float[channels];
+    Arrays.fill(factors, 1);
+    return factors;
+  }
+
+  /** Raises the factors of some tensors until each has the range of the narrowest. */
+  static void level(IdentityHashMap<float[], Sizes> tensors) {
+    double least =
+        tensors.entrySet().stream()
+            .mapToDouble(tensor -> peak(tensor.getValue(), tensor.getKey()))
+            .min()
+            .orElse(0);
+    tensors.forEach(
+        (factors, sizes) -> {
+          double excess = peak(sizes, factors) / least;
+          for (int i = 0; Double.isFinite(excess) && i < factors.length; i++) {
+            factors[i] *= (float) Math.min(excess, LARGEST_FACTOR);
+          }
+        });
   }
 
   /** No channel is enlarged: one that was quiet in the samples may not be on other inputs. */

@@ -17,20 +17,22 @@ import dev.routetuner.onnx.ir.Value;
 import dev.routetuner.onnx.precision.ChannelFactors.Sizes;
 import dev.routetuner.onnx.rewrite.Graphs;
 import dev.routetuner.onnx.rewrite.Pass;
+import dev.routetuner.onnx.rewrite.Projection;
 import dev.routetuner.onnx.rewrite.TanhGelu;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.LongToIntFunction;
 
 /**
@@ -81,6 +83,7 @@ final class Equalisation {
       if (groups.isEmpty()) {
         return NONE;
       }
+      List<Projection> projections = Projection.in(graph);
       Map<Value, Value> readings = new LinkedHashMap<>();
       GraphEditor editor = new GraphEditor(graph.main());
       for (Group group : groups) {
@@ -100,20 +103,43 @@ final class Equalisation {
         file = Simulation.save(graph, List.copyOf(readings.values()), writer);
       }
       Map<String, Sizes> sizes = read(runner.run(file, samples));
+      Function<Value, Sizes> sizesOf =
+          value -> requireNonNull(sizes.get(requireNonNull(readings.get(value)).name()));
       Map<Origin, float[]> factors = new HashMap<>();
       for (Group group : groups) {
         ChannelFactors.choose(
                 group.readers(),
                 group.joints(),
-                value -> requireNonNull(sizes.get(requireNonNull(readings.get(value)).name())),
+                sizesOf,
                 weights,
                 group.holders().isEmpty() ? GAIN_FOR_A_NODE : 1)
             .ifPresent(chosen -> factors.put(group.first().node().origin(), chosen));
       }
+      projections.forEach(projection -> balance(projection, groups, sizesOf, factors));
       return new Equalisation(factors);
     } catch (UncheckedIOException e) {
       throw e.getCause();
     }
+  }
+
+  /** Gives both inputs of a projection one range, since they have one scale if it is merged. */
+  private static void balance(
+      Projection projection,
+      List<Group> groups,
+      Function<Value, Sizes> sizes,
+      Map<Origin, float[]> factors) {
+    IdentityHashMap<float[], Sizes> sides = new IdentityHashMap<>();
+    for (Group group : groups) {
+      for (QuantizableOp reader : group.readers()) {
+        if (reader.node() == projection.earlier() || reader.node() == projection.later()) {
+          sides.put(
+              factors.computeIfAbsent(
+                  group.first().node().origin(), unused -> ChannelFactors.none(reader.channels())),
+              sizes.apply(reader.activation()));
+        }
+      }
+    }
+    ChannelFactors.level(sides);
   }
 
   /** Whether a model has any channels to even out. */
@@ -218,8 +244,7 @@ final class Equalisation {
       }
       for (SharedChannels.Holder holder : group.holders()) {
         TensorProto held = holder.node().input(holder.slot()).constant();
-        float[] padded = new float[(int) held.getDims(holder.axis())];
-        Arrays.fill(padded, 1);
+        float[] padded = ChannelFactors.none((int) held.getDims(holder.axis()));
         System.arraycopy(inverse, 0, padded, holder.first(), inverse.length);
         scale(holder.node(), holder.slot(), QuantizableOp.channelOf(held, holder.axis()), padded);
       }

@@ -8,8 +8,10 @@ import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.trial.KeptNode;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.Node;
+import dev.routetuner.onnx.rewrite.Projection;
 import dev.routetuner.onnx.rewrite.TanhGelu;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -24,6 +26,7 @@ final class KeptNodes {
   private final Map<Node, PrecisionClass> classes;
   private final Map<Node, Exemption> exemptions = new LinkedHashMap<>();
   private final Set<Node> pinned = new HashSet<>();
+  private final Map<Node, Node> mergedInto = new HashMap<>();
 
   private record Exemption(Precision precision, String reason) {}
 
@@ -62,6 +65,24 @@ final class KeptNodes {
           graph,
           worst,
           new Exemption(around, "it shares its end of a fused chain with a sensitive convolution"));
+    }
+    if (choice.mergesProjections()) {
+      Projection.in(graph).forEach(this::keepTogether);
+    }
+  }
+
+  /** The one node that these will become gets the most digits that any of them was to keep. */
+  private void keepTogether(Projection projection) {
+    Node survivor = projection.later();
+    for (Node gone : List.of(projection.earlier(), projection.sum())) {
+      mergedInto.put(gone, survivor);
+      Precision own = precision(survivor).orElse(choice.of(PrecisionClass.CONV));
+      precision(gone)
+          .filter(wanted -> wanted.compareTo(own) < 0)
+          .ifPresent(
+              wanted ->
+                  exemptions.put(
+                      survivor, new Exemption(wanted, "it is merged with a node that is kept")));
     }
   }
 
@@ -109,7 +130,7 @@ final class KeptNodes {
                 new KeptNode(
                     node.origin().shortName(),
                     node.origin().type(),
-                    HalfConversion.label(types.of(node)),
+                    HalfConversion.label(types.of(mergedInto.getOrDefault(node, node))),
                     requireNonNull(exemptions.get(node)).reason(),
                     calibration.errorShare(node).orElse(null)))
         .toList();

@@ -41,7 +41,11 @@ public final class PrecisionChoice {
   /** What calibration must measure. One run serves every placement that the target has. */
   public CalibrationModel.Readings readings(Target target) {
     return new CalibrationModel.Readings(
-        target != Target.CPU, clips(), equalises(), equalises() && fusesGelu());
+        target != Target.CPU,
+        clips(),
+        equalises(),
+        equalises() && fusesGelu(),
+        mergesProjections());
   }
 
   public boolean correctsBias() {
@@ -70,6 +74,7 @@ public final class PrecisionChoice {
             PrecisionKnobs.CALIBRATION,
             PrecisionKnobs.EQUALISE,
             PrecisionKnobs.FAST_GELU,
+            PrecisionKnobs.MERGE_PROJECTIONS,
             PrecisionKnobs.SIMPLIFY)
         .filter(this::isSet)
         .forEach(option -> rounding.put(option.name(), knobs.get(option.name())));
@@ -105,6 +110,10 @@ public final class PrecisionChoice {
   /** Whether GELU must stay in the kernel of the product before it, which a Mul would prevent. */
   boolean fusesGelu() {
     return isSet(PrecisionKnobs.FAST_GELU);
+  }
+
+  boolean mergesProjections() {
+    return isSet(PrecisionKnobs.MERGE_PROJECTIONS);
   }
 
   boolean convolvesIn2d(Target target) {

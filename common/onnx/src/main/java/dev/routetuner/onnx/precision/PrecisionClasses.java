@@ -6,6 +6,7 @@ import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.onnx.io.ModelSignature;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.rewrite.Graphs;
+import dev.routetuner.onnx.rewrite.Projection;
 import dev.routetuner.onnx.rewrite.TanhGelu;
 import dev.routetuner.onnx.sequence.ConvolveByProducts;
 import java.io.IOException;
@@ -75,6 +76,7 @@ public final class PrecisionClasses {
         PrecisionKnobs.ATTENTION,
         graph.nodes().stream().anyMatch(node -> Attention.endingAt(node).isPresent()));
     add.accept(PrecisionKnobs.EQUALISE, Equalisation.suits(graph));
+    add.accept(PrecisionKnobs.MERGE_PROJECTIONS, !Projection.in(graph).isEmpty());
     add.accept(PrecisionKnobs.CHANNELS_LAST, ConvolveByProducts.SHORT.suits(graph));
     add.accept(PrecisionKnobs.UNFOLD_GROUPS, ConvolveByProducts.GROUPED.suits(graph));
     add.accept(PrecisionKnobs.SIMPLIFY, Simplification.suits(graph));

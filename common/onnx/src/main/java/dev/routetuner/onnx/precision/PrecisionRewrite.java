@@ -10,6 +10,7 @@ import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.rewrite.FoldBatchNorm;
 import dev.routetuner.onnx.rewrite.FuseLayerNorm;
 import dev.routetuner.onnx.rewrite.Graphs;
+import dev.routetuner.onnx.rewrite.MergeProjections;
 import dev.routetuner.onnx.rewrite.Pass;
 import dev.routetuner.onnx.rewrite.RaiseOpset;
 import dev.routetuner.onnx.rewrite.TanhGelu;
@@ -60,6 +61,7 @@ public final class PrecisionRewrite {
             }
           };
       optional.accept(PrecisionKnobs.EQUALISE, calibration.equalisation().pass(weights, folder));
+      optional.accept(PrecisionKnobs.MERGE_PROJECTIONS, new MergeProjections(weights, folder));
       Predicate<Node> free = node -> kept.precision(node).isEmpty();
       optional.accept(
           PrecisionKnobs.SIMPLIFY, Simplification.of(choice, target, free, weights, folder));

@@ -16,6 +16,7 @@ import dev.routetuner.onnx.ir.Protos;
 import dev.routetuner.onnx.ir.Value;
 import dev.routetuner.onnx.rewrite.ConvolveIn2d;
 import dev.routetuner.onnx.rewrite.Graphs;
+import dev.routetuner.onnx.rewrite.MergeProjections;
 import dev.routetuner.onnx.rewrite.RaiseOpset;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -50,6 +51,9 @@ final class Simulation {
     PrecisionChoice products = choice.productsAlone();
     KeptNodes none = new KeptNodes(graph, products, calibration);
     calibration.equalisation().pass(weights, folder).apply(graph);
+    if (products.mergesProjections()) {
+      new MergeProjections(weights, folder).apply(graph);
+    }
     if (products.convolvesIn2d(target)) {
       new ConvolveIn2d().apply(graph);
     }
