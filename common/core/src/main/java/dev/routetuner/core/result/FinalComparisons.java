@@ -15,6 +15,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +26,9 @@ import org.jspecify.annotations.Nullable;
 final class FinalComparisons {
   /** The most by which the search's and the final's speed-up differ on an undisturbed device. */
   private static final double AGREEING = 1.25;
+
+  /** A smaller lead is not worth another job. */
+  private static final double MISSED_GAIN = 0.02;
 
   private final JobState state;
   private final Decision decision;
@@ -99,6 +103,28 @@ final class FinalComparisons {
                 searched,
                 confirmed))
         : Optional.empty();
+  }
+
+  /** A warning if a finalist lost only because its loads, or the winner's, were so uneven. */
+  Optional<String> disturbedFinal() {
+    FinalistResult saved = decision.standingOf(decision.winner()).orElse(winner);
+    double least = 1 + Math.max(MISSED_GAIN, requireNonNull(state.spec()).search().minGain());
+    return ranking.finished().stream()
+        .sorted(Comparator.comparingDouble(each -> requireNonNull(each.timeMs())))
+        .flatMap(
+            rival ->
+                Stream.ofNullable(ranking.lead(rival, saved))
+                    .filter(lead -> lead.value() >= least && !lead.clearsNoise())
+                    .map(
+                        lead ->
+                            String.format(
+                                Locale.ROOT,
+                                "The final was too noisy to tell whether '%s' is faster than the winner: %.2fx, with an interval of %.2f to %.2f. Run again when nothing else uses the machine.",
+                                rival.trial().candidate().changes(),
+                                lead.value(),
+                                lead.low(),
+                                lead.high())))
+        .findFirst();
   }
 
   /** The winner's lead over the engine of {@code route}, if the final timed that. */

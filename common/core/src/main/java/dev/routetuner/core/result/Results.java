@@ -131,6 +131,7 @@ public final class Results {
                 ResultWarnings.of(state, decision).stream(),
                 ServingWarnings.of(state, decision).stream(),
                 disturbed.stream(),
+                inFinal.flatMap(FinalComparisons::disturbedFinal).stream(),
                 SideResults.warnings(sideChecks))
             .flatMap(Function.identity())
             .toList(),

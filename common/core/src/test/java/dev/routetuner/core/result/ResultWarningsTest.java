@@ -119,6 +119,36 @@ class ResultWarningsTest {
   }
 
   @ParameterizedTest
+  @CsvSource({"0.9, 0.2, 1", "0.9, 0.001, 0", "0.995, 0.05, 0"})
+  void aFinalistWhoseLeadWasLostInNoiseIsNamed(double ms, double noise, int count) {
+    double slow = ms * (1 + noise);
+    double fast = ms / (1 + noise);
+
+    assertThat(
+            warnings(
+                twoRoutesUnderTheLatestRules(),
+                TestJobs.timed("d", 1),
+                TestJobs.timed("a", ms),
+                TestJobs.finale(
+                    TestJobs.loads("d", 1, 1, 1, 1), TestJobs.loads("a", slow, fast, slow, fast))))
+        .hasSize(count)
+        .allMatch(warning -> warning.contains("too noisy to tell whether '-threads=1' is faster"));
+  }
+
+  @Test
+  void aFinalThatContradictsTheSearchIsPointedOut() {
+    assertThat(
+            warnings(
+                twoRoutesUnderTheLatestRules(),
+                TestJobs.timed("d", 2),
+                TestJobs.timed("a", 1),
+                TestJobs.finale(TestJobs.loads("d", 1.1, 1.1, 1.1), TestJobs.loads("a", 1, 1, 1))))
+        .singleElement()
+        .asString()
+        .contains("timed the winner at 2.00x where the final found 1.10x");
+  }
+
+  @ParameterizedTest
   @CsvSource({
     "d,The default route was dropped from the final (crashed: SIGSEGV)",
     "a,The finalist '-threads=1' was dropped from the final (crashed: SIGSEGV)"
@@ -184,6 +214,16 @@ class ResultWarningsTest {
     assertThat(warnings(opening, TestJobs.timed("a", 1)))
         .hasSize(count)
         .allMatch(warning -> warning.contains("other inputs: -mha_fusion:v2:causal_mask."));
+  }
+
+  private static List<Fact> twoRoutesUnderTheLatestRules() {
+    return TestJobs.opening("d", "a").stream()
+        .map(
+            fact ->
+                fact instanceof Fact.Accepted old
+                    ? TestJobs.accepted(old.workload(), old.oracle(), old.timedInput())
+                    : fact)
+        .toList();
   }
 
   @SafeVarargs
