@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import ai.onnx.proto.OnnxMl.GraphProto;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.routetuner.builder.Backends;
 import dev.routetuner.core.data.ElementType;
 import dev.routetuner.core.request.PoolChoice;
@@ -31,6 +33,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whole jobs on TensorRT. They are skipped where it is not usable. */
 @Tag("gpu")
@@ -200,6 +203,32 @@ class GpuIT {
             .toList();
     assertThat(losses.get(1)).as("fp16").isGreaterThan(losses.get(0));
     assertThat(losses.subList(2, 4)).as("bf16 and int8").allMatch(loss -> loss > losses.get(1));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"fp16", "keep"})
+  void fusedPlacementKeepsEveryConvolutionInInt8(String pointwise) throws Exception {
+    PrecisionModels.convolutions(product.file("m.onnx"));
+
+    product
+        .run(
+            line(
+                QUICK
+                    + " --accuracyAlgorithm=cos --accuracyThreshold=1e-2 --builderOptimizationLevel=1 --exportLayerInfo=layers.json",
+                "--setBuildRoute=-precision:conv=int8 -precision:placement=fused -precision:depthwise=on -precision:merge_projections=on -precision:pointwise="
+                    + pointwise))
+        .assertExit(0);
+
+    JsonNode layers = new ObjectMapper().readTree(product.file("layers.json").toFile());
+    assertThat(layers.get("Layers"))
+        .filteredOn(layer -> layer.has("Weights"))
+        .hasSizeLessThan(8)
+        .anyMatch(layer -> layer.get("Name").asText().contains("depthwise"))
+        .allSatisfy(
+            layer ->
+                assertThat(layer.at("/Inputs/0/Format~1Datatype").asText())
+                    .as(layer.toString())
+                    .containsIgnoringCase("int8"));
   }
 
   @Test

@@ -10,6 +10,7 @@ import dev.routetuner.core.data.ElementType;
 import dev.routetuner.onnx.ir.Protos;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Collections;
 
 /** Small models on which precision matters. Each method returns the file that it was given. */
 public final class PrecisionModels {
@@ -53,6 +54,46 @@ public final class PrecisionModels {
       last = result;
     }
     return TestModels.write(file, graph.addOutput(value("y", ElementType.FP32, rows, width)));
+  }
+
+  /**
+   * {@code x} fp32 [4,3,32,32] to {@code y} fp32 [4,32,32,32] through a stem, a residual block with
+   * a projection, an inverted one with ReLU6 and the convolution {@code depthwise}, and a head.
+   */
+  public static Path convolutions(Path file) throws IOException {
+    GraphProto.Builder graph =
+        GraphProto.newBuilder()
+            .addInput(value("x", ElementType.FP32, 4, 3, 32, 32))
+            .addInitializer(floats("zero", new float[] {0}))
+            .addInitializer(floats("six", new float[] {6}));
+    convolve(graph, "stem", "x", 32, 3, 3).addNode(node("Relu", "a", "stem"));
+    convolve(graph, "inner", "a", 32, 32, 3).addNode(node("Relu", "b", "inner"));
+    convolve(graph, "branch", "b", 64, 32, 1);
+    convolve(graph, "projection", "a", 64, 32, 1)
+        .addNode(node("Add", "sum", "branch", "projection"))
+        .addNode(node("Relu", "c", "sum"));
+    convolve(graph, "wide", "c", 128, 64, 1).addNode(node("Clip", "d", "wide", "zero", "six"));
+    convolve(graph, "depthwise", "d", 128, 1, 3)
+        .addNode(node("Clip", "e", "depthwise", "zero", "six"));
+    convolve(graph, "narrow", "e", 64, 128, 1).addNode(node("Add", "f", "narrow", "c"));
+    convolve(graph, "y", "f", 32, 64, 1);
+    return TestModels.write(file, graph.addOutput(value("y", ElementType.FP32, 4, 32, 32, 32)));
+  }
+
+  /** Keeps the size and about the range. With one input channel, it is depthwise. */
+  private static GraphProto.Builder convolve(
+      GraphProto.Builder graph, String name, String input, int out, int in, int side) {
+    float[] weights = random(out * in * side * side, name.hashCode());
+    for (int i = 0; i < weights.length; i++) {
+      weights[i] *= 5 / (float) Math.sqrt(in * side * side);
+    }
+    return graph
+        .addInitializer(floats(name + "_weights", weights, out, in, side, side))
+        .addNode(
+            node("Conv", name, input, name + "_weights")
+                .setName(name)
+                .addAttribute(Protos.integer("group", in == 1 ? out : 1))
+                .addAttribute(Protos.integers("pads", Collections.nCopies(4, side / 2L))));
   }
 
   /**

@@ -13,6 +13,7 @@ import dev.routetuner.core.data.ElementType;
 import dev.routetuner.onnx.ir.Graph;
 import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.rewrite.Graphs;
+import dev.routetuner.testing.PrecisionModels;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -193,6 +194,21 @@ class PlacementTest {
     assertThat(names(without, "Clip")).containsExactly("first", "y");
     assertThat(rounded(with)).containsExactly("a 0", "depthwise 0", "b 0");
     assertThat(names(with, "Clip")).containsExactly("y");
+  }
+
+  @Test
+  void aStemAndBothKindsOfResidualBlockFormOneChain() throws Exception {
+    Path model = PrecisionModels.convolutions(folder.resolve("blocks.onnx"));
+
+    Graph graph = rewrite(model, DEPTHWISE + " -precision:merge_projections=on");
+
+    assertThat(names(graph, "Clip")).isEmpty();
+    assertThat(graph.nodes())
+        .filteredOn(node -> node.is("Conv", "Concat", "Add"))
+        .hasSize(9)
+        .allMatch(
+            node ->
+                node.input(node.is("Add") ? 1 : 0).producer().orElseThrow().is("DequantizeLinear"));
   }
 
   @Test
