@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from statistics import geometric_mean, median
+from textwrap import shorten
 
 from catalog import HELD_OUT, PUBLISHED, WORKLOADS, Record, read
 from durations import BUILD
@@ -85,7 +86,7 @@ def lines(results: Path) -> list[str]:
         for engine in filter(engines.__contains__, TITLES):
             details.append([workload.title, TITLES[engine], *engine_cells(engines, engine, part)])
             if "failure" in engines[engine]:
-                notes.append(f"- {workload.title}, {TITLES[engine]}: {' '.join(engines[engine]['failure'].split())}")
+                notes.append(f"- {workload.title}, {TITLES[engine]}: {shorten(engines[engine]['failure'], 200)}")
     if len(versions) > 1:
         notes.append(f"- The rows come from {len(versions)} versions of routetuner.")
     known = [gain for gain in gains if gain is not None]
