@@ -8,28 +8,12 @@ import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.rewrite.Graphs;
 import java.nio.file.Path;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-class ClippingTest {
+class ClippingTest extends InWorkshop {
   private static final String INT8 = route("int8", "keep");
-
-  @TempDir static Path folder;
-  private static Workshop shop;
-
-  @BeforeAll
-  static void start() {
-    shop = new Workshop(folder);
-  }
-
-  @AfterAll
-  static void stop() {
-    shop.close();
-  }
 
   /** The input is even in ±0.5, so its percentiles are known, and those of its transform too. */
   @Test

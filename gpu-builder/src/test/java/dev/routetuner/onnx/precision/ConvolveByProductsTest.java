@@ -19,29 +19,13 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class ConvolveByProductsTest {
+class ConvolveByProductsTest extends InWorkshop {
   private static final String BOTH = " -precision:channels_last=on -precision:unfold_groups=on";
-
-  @TempDir static Path folder;
-  private static Workshop shop;
-
-  @BeforeAll
-  static void start() {
-    shop = new Workshop(folder);
-  }
-
-  @AfterAll
-  static void checkAllAndStop() throws Exception {
-    shop.closeAndCheck();
-  }
 
   @ParameterizedTest
   @CsvSource({

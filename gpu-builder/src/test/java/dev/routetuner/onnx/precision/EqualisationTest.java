@@ -13,31 +13,15 @@ import dev.routetuner.testing.TestModels;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class EqualisationTest {
+class EqualisationTest extends InWorkshop {
   private static final String FUSED = route("int8", "keep") + " -precision:placement=fused";
   private static final String EQUALISE = " -precision:equalise=on";
   private static final float LOUD = 100;
-
-  @TempDir static Path folder;
-  private static Workshop shop;
-
-  @BeforeAll
-  static void start() {
-    shop = new Workshop(folder);
-  }
-
-  @AfterAll
-  static void checkAllAndStop() throws Exception {
-    shop.closeAndCheck();
-  }
 
   @Test
   void aResidualStreamIsEvenedOutInItsWeightsAlone() throws Exception {

@@ -23,28 +23,12 @@ import dev.routetuner.testing.TestModels;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class ExactRewritesTest {
+class ExactRewritesTest extends InWorkshop {
   private static final String INT8 = route("int8", "fp16");
-
-  @TempDir static Path folder;
-  private static Workshop shop;
-
-  @BeforeAll
-  static void start() {
-    shop = new Workshop(folder);
-  }
-
-  @AfterAll
-  static void checkAllAndStop() throws Exception {
-    shop.closeAndCheck();
-  }
 
   @ParameterizedTest
   @ValueSource(longs = {0, -1})

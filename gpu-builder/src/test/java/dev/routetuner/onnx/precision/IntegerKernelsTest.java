@@ -22,30 +22,14 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Every form of product and convolution, in the optimised graph that ONNX Runtime runs. */
-class IntegerKernelsTest {
+class IntegerKernelsTest extends InWorkshop {
   private static final String INT8 = route("int8", "keep");
-
-  @TempDir static Path folder;
-  private static Workshop shop;
-
-  @BeforeAll
-  static void start() {
-    shop = new Workshop(folder);
-  }
-
-  @AfterAll
-  static void stop() {
-    shop.close();
-  }
 
   @ParameterizedTest
   @MethodSource({"products", "computedWeights", "convolutions", "oldOpsets"})

@@ -15,31 +15,15 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Masks that reach 16 bits through a cast at run time. */
-class MasksTest {
+class MasksTest extends InWorkshop {
   private static final String FP16 = route("fp16", "fp16");
   private static final String BF16 = route("bf16", "bf16");
   private static final String SOFTMAX = "-precision:softmax=fp16";
-
-  @TempDir static Path folder;
-  private static Workshop shop;
-
-  @BeforeAll
-  static void start() {
-    shop = new Workshop(folder);
-  }
-
-  @AfterAll
-  static void stop() {
-    shop.close();
-  }
 
   @ParameterizedTest
   @ValueSource(

@@ -21,29 +21,13 @@ import dev.routetuner.testing.TestModels;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class MergeProjectionsTest {
+class MergeProjectionsTest extends InWorkshop {
   private static final String MERGED = " -precision:merge_projections=on";
   private static final String FUSED = route("int8", "fp16") + " -precision:placement=fused";
-
-  @TempDir static Path folder;
-  private static Workshop shop;
-
-  @BeforeAll
-  static void start() {
-    shop = new Workshop(folder);
-  }
-
-  @AfterAll
-  static void checkAllAndStop() throws Exception {
-    shop.closeAndCheck();
-  }
 
   @Test
   void aBottleneckKeepsItsResultWithoutItsAdd() throws Exception {

@@ -19,31 +19,15 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 /** Where TensorRT's form of int8 has QuantizeLinear and DequantizeLinear. */
-class PlacementTest {
+class PlacementTest extends InWorkshop {
   private static final String BASIC = route("int8", "fp16");
   private static final String FUSED = BASIC + " -precision:placement=fused";
   private static final String DEPTHWISE = FUSED + " -precision:depthwise=on";
   private static final String ATTENTION = BASIC + " -precision:attention=on";
   private static final AttributeProto SAME = ints("pads", 1L, 1L, 1L, 1L);
-
-  @TempDir static Path folder;
-  private static Workshop shop;
-
-  @BeforeAll
-  static void start() {
-    shop = new Workshop(folder);
-  }
-
-  @AfterAll
-  static void checkAllAndStop() throws Exception {
-    shop.closeAndCheck();
-  }
 
   @Test
   void halfArithmeticBetweenConvolutionsIsQuantisedFromFp32() throws Exception {

@@ -29,31 +29,15 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-class PrecisionRewriteTest {
+class PrecisionRewriteTest extends InWorkshop {
   private static final String FP16 = route("fp16", "fp16");
   private static final String BF16 = route("bf16", "bf16");
   private static final String INT8 = route("int8", "keep");
   private static final String MIXED = route("int8", "fp16");
-
-  @TempDir static Path folder;
-  private static Workshop shop;
-
-  @BeforeAll
-  static void start() {
-    shop = new Workshop(folder);
-  }
-
-  @AfterAll
-  static void stop() {
-    shop.close();
-  }
 
   @ParameterizedTest
   @EnumSource

@@ -18,32 +18,16 @@ import dev.routetuner.onnx.rewrite.Graphs;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A precision that cannot take effect names the node and the reason. */
-class ShortfallsTest {
+class ShortfallsTest extends InWorkshop {
   private static final String MATMUL = "-precision:matmul=";
   private static final String CONV = "-precision:conv=";
   private static final String POINTWISE = "-precision:pointwise=";
-
-  @TempDir static Path folder;
-  private static Workshop shop;
-
-  @BeforeAll
-  static void start() {
-    shop = new Workshop(folder);
-  }
-
-  @AfterAll
-  static void stop() {
-    shop.close();
-  }
 
   record Case(ModelProto.Builder model, String route, Target target, String node, String reason) {
     @Override

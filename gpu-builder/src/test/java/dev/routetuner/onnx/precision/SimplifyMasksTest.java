@@ -12,27 +12,11 @@ import dev.routetuner.onnx.rewrite.Prune;
 import dev.routetuner.onnx.rewrite.SimplifyMasks;
 import java.nio.file.Path;
 import java.util.List;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class SimplifyMasksTest {
-  @TempDir static Path folder;
-  private static Workshop shop;
-
-  @BeforeAll
-  static void start() {
-    shop = new Workshop(folder);
-  }
-
-  @AfterAll
-  static void stop() {
-    shop.close();
-  }
-
+class SimplifyMasksTest extends InWorkshop {
   @Test
   void aMaskThatHidesNothingGoes() throws Exception {
     Sketch sketch = positions().op("seen = GreaterOrEqual rows zero");

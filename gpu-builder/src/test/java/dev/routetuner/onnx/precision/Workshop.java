@@ -245,7 +245,9 @@ final class Workshop implements AutoCloseable {
 
   void closeAndCheck() throws Exception {
     close();
-    assertThat(OnnxChecker.faults(toCheck)).isEmpty();
+    if (!toCheck.isEmpty()) {
+      assertThat(OnnxChecker.faults(toCheck)).isEmpty();
+    }
   }
 
   @Override
