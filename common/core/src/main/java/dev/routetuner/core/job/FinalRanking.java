@@ -16,7 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Compares the finalists that a final timed to its end, and picks the winner. */
 public final class FinalRanking {
-  private static final Comparator<FinalistResult> BY_TIME =
+  /** For finalists that finished. */
+  public static final Comparator<FinalistResult> BY_TIME =
       Comparator.comparingDouble(each -> requireNonNull(each.timeMs()));
 
   private final JobState state;

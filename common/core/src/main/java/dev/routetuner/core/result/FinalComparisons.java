@@ -1,5 +1,6 @@
 package dev.routetuner.core.result;
 
+import static dev.routetuner.core.job.FinalRanking.BY_TIME;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -15,7 +16,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,7 +60,7 @@ final class FinalComparisons {
             .filter(each -> !each.trial().reprofiled())
             .filter(each -> each.equals(winner) || winner.trial().changes().lowered().isEmpty())
             .filter(each -> !ranking.saferThan(each).isEmpty())
-            .min(Comparator.comparingDouble(each -> requireNonNull(each.timeMs())))
+            .min(BY_TIME)
             .orElse(null);
     if (lossy == null) {
       return null;
@@ -109,22 +109,20 @@ final class FinalComparisons {
   Optional<String> disturbedFinal() {
     FinalistResult saved = decision.standingOf(decision.winner()).orElse(winner);
     double least = 1 + Math.max(MISSED_GAIN, requireNonNull(state.spec()).search().minGain());
-    return ranking.finished().stream()
-        .sorted(Comparator.comparingDouble(each -> requireNonNull(each.timeMs())))
-        .flatMap(
-            rival ->
-                Stream.ofNullable(ranking.lead(rival, saved))
-                    .filter(lead -> lead.value() >= least && !lead.clearsNoise())
-                    .map(
-                        lead ->
-                            String.format(
-                                Locale.ROOT,
-                                "The final was too noisy to tell whether '%s' is faster than the winner: %.2fx, with an interval of %.2f to %.2f. Run again when nothing else uses the machine.",
-                                rival.trial().candidate().changes(),
-                                lead.value(),
-                                lead.low(),
-                                lead.high())))
-        .findFirst();
+    for (FinalistResult rival : ranking.finished().stream().sorted(BY_TIME).toList()) {
+      Speedup lead = ranking.lead(rival, saved);
+      if (lead != null && lead.value() >= least && !lead.clearsNoise()) {
+        return Optional.of(
+            String.format(
+                Locale.ROOT,
+                "The final was too noisy to tell whether '%s' is faster than the winner: %.2fx, with an interval of %.2f to %.2f. Run again when nothing else uses the machine.",
+                rival.trial().candidate().changes(),
+                lead.value(),
+                lead.low(),
+                lead.high()));
+      }
+    }
+    return Optional.empty();
   }
 
   /** The winner's lead over the engine of {@code route}, if the final timed that. */

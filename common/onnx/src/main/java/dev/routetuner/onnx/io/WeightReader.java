@@ -17,6 +17,7 @@ import java.util.function.Consumer;
 /** Streams the elements of a model's tensors, wherever they are stored. */
 public final class WeightReader implements Closeable {
   private static final int CHUNK_BYTES = 1 << 18;
+  private static final long MOST_IN_HEAP = 1 << 24;
 
   private final Path model;
   private final boolean external;
@@ -52,6 +53,11 @@ public final class WeightReader implements Closeable {
     return place;
   }
 
+  /** Whether a rewrite may take a layer's weights with {@link #all}. */
+  public static boolean fitsHeap(TensorProto tensor) {
+    return count(tensor) <= MOST_IN_HEAP;
+  }
+
   /** Visits an fp32 tensor. The visitor must not read another. */
   public void forEach(TensorProto tensor, Visitor visitor) {
     long count = count(tensor);
@@ -69,7 +75,7 @@ public final class WeightReader implements Closeable {
     }
   }
 
-  /** The elements of a vector. */
+  /** The elements of a vector, or of a tensor that {@link #fitsHeap}. */
   public float[] all(TensorProto tensor) {
     float[] values = new float[Math.toIntExact(count(tensor))];
     forEach(tensor, (index, value) -> values[(int) index] = value);

@@ -184,6 +184,12 @@ public final class Node {
     return attribute(attribute).map(AttributeProto::getIntsList).orElse(List.of());
   }
 
+  /** One element of a list, or {@code otherwise} if the list is not set or shorter. */
+  public long integerAt(String attribute, int index, long otherwise) {
+    List<Long> values = integers(attribute);
+    return index < values.size() ? values.get(index) : otherwise;
+  }
+
   public float real(String attribute, float otherwise) {
     return attribute(attribute).map(AttributeProto::getF).orElse(otherwise);
   }

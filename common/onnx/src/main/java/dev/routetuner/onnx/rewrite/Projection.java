@@ -19,9 +19,6 @@ import java.util.stream.IntStream;
  * @param earlier the one that comes first in the graph
  */
 public record Projection(Node earlier, Node later, Node sum) {
-  /** The weights of both are joined in the heap. */
-  private static final long MOST_WEIGHTS = 1 << 24;
-
   private static final Set<String> OF_ONE_OPERAND =
       Operator.words(
           """
@@ -63,7 +60,7 @@ public record Projection(Node earlier, Node later, Node sum) {
         && !node.input(0).isFixed()
         && node.integer("group", 1) == 1
         && kernel(node).equals(List.of(1L, 1L))
-        && WeightReader.count(node.input(1).constant()) <= MOST_WEIGHTS
+        && WeightReader.fitsHeap(node.input(1).constant())
         && (!node.input(2).isPresent()
             || (node.input(2).isConstant() && node.input(2).length() == outChannels(node)));
   }
@@ -94,16 +91,11 @@ public record Projection(Node earlier, Node later, Node sum) {
         || IntStream.of(0, 1)
             .allMatch(
                 axis ->
-                    at(node, "pads", axis, 0) + at(node, "pads", axis + 2, 0)
-                        == (kernel(node).get(axis) - 1) * at(node, "dilations", axis, 1));
+                    node.integerAt("pads", axis, 0) + node.integerAt("pads", axis + 2, 0)
+                        == (kernel(node).get(axis) - 1) * node.integerAt("dilations", axis, 1));
   }
 
   private static List<Long> kernel(Node convolution) {
     return convolution.input(1).constant().getDimsList().subList(2, 4);
-  }
-
-  private static long at(Node node, String attribute, int index, long otherwise) {
-    List<Long> values = node.integers(attribute);
-    return index < values.size() ? values.get(index) : otherwise;
   }
 }

@@ -4,14 +4,10 @@ import dev.routetuner.onnx.io.WeightReader;
 import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.ir.Value;
 import dev.routetuner.onnx.rewrite.Slices;
-import java.util.List;
 import java.util.Optional;
 
 /** A one-dimensional convolution in fp32, whose weights are stored. */
 record Conv1d(Node node) {
-  /** The weights are rearranged in the heap. */
-  private static final long MOST_WEIGHTS = 1 << 24;
-
   static Optional<Conv1d> of(Node node) {
     Value kernel = node.input(1);
     boolean suits =
@@ -22,7 +18,7 @@ record Conv1d(Node node) {
             && kernel.isConstant()
             && kernel.isFloat()
             && kernel.rank() == 3
-            && WeightReader.count(kernel.constant()) <= MOST_WEIGHTS;
+            && WeightReader.fitsHeap(kernel.constant());
     return suits ? Optional.of(new Conv1d(node)) : Optional.empty();
   }
 
@@ -43,11 +39,11 @@ record Conv1d(Node node) {
   }
 
   long stride() {
-    return setting("strides", 0, 1);
+    return node.integerAt("strides", 0, 1);
   }
 
   long dilation() {
-    return setting("dilations", 0, 1);
+    return node.integerAt("dilations", 0, 1);
   }
 
   /** Reads the weights. */
@@ -65,7 +61,8 @@ record Conv1d(Node node) {
 
   /** An input whose channels come last, with this padding and {@code extra} zeros after it. */
   Value padded(Value input, long extra, Formula formula) {
-    return formula.pad(input, 1, setting("pads", 0, 0), setting("pads", 1, 0) + extra);
+    return formula.pad(
+        input, 1, node.integerAt("pads", 0, 0), node.integerAt("pads", 1, 0) + extra);
   }
 
   /** What one tap reads of a {@link #padded} input, for each position of the output. */
@@ -80,10 +77,5 @@ record Conv1d(Node node) {
 
   private int dim(int axis) {
     return (int) node.input(1).constant().getDims(axis);
-  }
-
-  private long setting(String name, int index, long otherwise) {
-    List<Long> values = node.integers(name);
-    return index < values.size() ? values.get(index) : otherwise;
   }
 }
