@@ -42,7 +42,12 @@ public final class Halves {
       return (short) (sign | infinity);
     }
     // Counts steps of the value's last place; a carry moves into the exponent by itself.
-    int steps = (int) Math.rint(Math.scalb(Math.abs(value), fractionBits - exponent));
+    int steps = (int) Math.rint(Math.abs(value) * powerOfTwo(fractionBits - exponent));
     return (short) (sign | (((exponent + bias - 1) << fractionBits) + steps));
+  }
+
+  /** {@code Math.scalb} takes longer than all the rest of a rounding. */
+  private static double powerOfTwo(int exponent) {
+    return Double.longBitsToDouble((long) (exponent + Double.MAX_EXPONENT) << 52);
   }
 }

@@ -49,9 +49,9 @@ public final class ModelWriter implements Closeable {
       ByteBuffer.allocate(BUFFER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
   private long written;
 
-  /** Puts one element of a new tensor. */
+  /** Puts a run of a new tensor's elements, as a {@link WeightReader.RunVisitor} gets them. */
   public interface Encoder {
-    void put(ByteBuffer out, long index, float value);
+    void put(ByteBuffer out, long first, float[] values, int length);
   }
 
   public ModelWriter(WeightReader reader, Path folder) throws IOException {
@@ -66,13 +66,13 @@ public final class ModelWriter implements Closeable {
     TensorProto.Builder tensor =
         TensorProto.newBuilder().setDataType(type).addAllDims(source.getDimsList());
     long start = begin();
-    reader.forEach(
+    reader.forEachRun(
         source,
-        (index, value) -> {
-          if (buffer.remaining() < Float.BYTES) {
+        (first, values, length) -> {
+          if (buffer.remaining() < length * Float.BYTES) {
             flush();
           }
-          encoder.put(buffer, index, value);
+          encoder.put(buffer, first, values, length);
         });
     return end(tensor, start);
   }

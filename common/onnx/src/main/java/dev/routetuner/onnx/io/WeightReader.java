@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.FloatBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -17,6 +18,7 @@ import java.util.function.Consumer;
 /** Streams the elements of a model's tensors, wherever they are stored. */
 public final class WeightReader implements Closeable {
   private static final int CHUNK_BYTES = 1 << 18;
+  private static final int RUN_LENGTH = 1 << 12;
   private static final long MOST_IN_HEAP = 1 << 24;
 
   private final Path model;
@@ -27,6 +29,11 @@ public final class WeightReader implements Closeable {
   /** Receives elements in row-major order. */
   public interface Visitor {
     void visit(long index, float value);
+  }
+
+  /** Receives consecutive elements at the start of an array, which it may overwrite. */
+  public interface RunVisitor {
+    void visit(long first, float[] values, int length);
   }
 
   public WeightReader(Path model) {
@@ -60,26 +67,39 @@ public final class WeightReader implements Closeable {
 
   /** Visits an fp32 tensor. The visitor must not read another. */
   public void forEach(TensorProto tensor, Visitor visitor) {
+    forEachRun(
+        tensor,
+        (first, values, length) -> {
+          for (int i = 0; i < length; i++) {
+            visitor.visit(first + i, values[i]);
+          }
+        });
+  }
+
+  /** As {@link #forEach}, and several times as fast, since it makes no call for each element. */
+  public void forEachRun(TensorProto tensor, RunVisitor visitor) {
     long count = count(tensor);
     if (isExternal(tensor)) {
       long[] done = {0};
-      forEachChunk(tensor, bytes -> done[0] = visit(bytes, done[0], count, visitor));
+      forEachChunk(tensor, bytes -> done[0] = visit(floats(bytes), done[0], count, visitor));
       requireCount(tensor, done[0]);
     } else if (tensor.hasRawData()) {
-      requireCount(tensor, visit(tensor.getRawData().asReadOnlyByteBuffer(), 0, count, visitor));
+      FloatBuffer raw = floats(tensor.getRawData().asReadOnlyByteBuffer());
+      requireCount(tensor, visit(raw, 0, count, visitor));
     } else {
       requireCount(tensor, tensor.getFloatDataCount());
-      for (int i = 0; i < count; i++) {
-        visitor.visit(i, tensor.getFloatData(i));
-      }
+      FloatBuffer listed = FloatBuffer.allocate(tensor.getFloatDataCount());
+      tensor.getFloatDataList().forEach(listed::put);
+      visit(listed.flip(), 0, count, visitor);
     }
   }
 
   /** The elements of a vector, or of a tensor that {@link #fitsHeap}. */
   public float[] all(TensorProto tensor) {
-    float[] values = new float[Math.toIntExact(count(tensor))];
-    forEach(tensor, (index, value) -> values[(int) index] = value);
-    return values;
+    float[] all = new float[Math.toIntExact(count(tensor))];
+    forEachRun(
+        tensor, (first, values, length) -> System.arraycopy(values, 0, all, (int) first, length));
+    return all;
   }
 
   /** Passes on the bytes of an external tensor of any type, in heap buffers. */
@@ -127,11 +147,18 @@ public final class WeightReader implements Closeable {
     return file;
   }
 
-  private static long visit(ByteBuffer bytes, long first, long count, Visitor visitor) {
-    bytes.order(ByteOrder.LITTLE_ENDIAN);
+  private static FloatBuffer floats(ByteBuffer bytes) {
+    return bytes.order(ByteOrder.LITTLE_ENDIAN).asFloatBuffer();
+  }
+
+  private static long visit(FloatBuffer values, long first, long count, RunVisitor visitor) {
+    float[] run = new float[Math.min(values.remaining(), RUN_LENGTH)];
     long index = first;
-    while (bytes.remaining() >= Float.BYTES && index < count) {
-      visitor.visit(index++, bytes.getFloat());
+    while (values.hasRemaining() && index < count) {
+      int length = (int) Math.min(Math.min(values.remaining(), run.length), count - index);
+      values.get(run, 0, length);
+      visitor.visit(index, run, length);
+      index += length;
     }
     return index;
   }

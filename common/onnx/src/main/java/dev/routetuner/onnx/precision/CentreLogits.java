@@ -8,7 +8,6 @@ import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.rewrite.Pass;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.function.LongToIntFunction;
 
 /**
  * Takes out of a product's weights what adds alike to all its results, where only a softmax reads
@@ -53,9 +52,9 @@ final class CentreLogits implements Pass {
   }
 
   private void centre(QuantizableOp product) {
-    LongToIntFunction channel = product.inputChannelOf();
+    Channels channel = product.inputChannelOf();
     double[] sums = new double[product.channels()];
-    weights.forEach(product.weights(), (index, value) -> sums[channel.applyAsInt(index)] += value);
+    weights.forEach(product.weights(), (index, value) -> sums[channel.at(index)] += value);
     float[] means = new float[sums.length];
     for (int i = 0; i < means.length; i++) {
       float mean = (float) (sums[i] / product.outChannels());
@@ -72,6 +71,6 @@ final class CentreLogits implements Pass {
                     out ->
                         weights.forEach(
                             product.weights(),
-                            (index, value) -> out.put(value - means[channel.applyAsInt(index)])))));
+                            (index, value) -> out.put(value - means[channel.at(index)])))));
   }
 }

@@ -9,7 +9,6 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.function.LongToIntFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -133,8 +132,8 @@ final class ChannelFactors {
       List<Sizes> joints,
       List<float[]> candidates,
       WeightReader weights) {
-    LongToIntFunction input = reader.inputChannelOf();
-    LongToIntFunction output = reader.channelOf(reader.outAxis());
+    Channels input = reader.inputChannelOf();
+    Channels output = reader.channelOf(reader.outAxis());
     float[][] factors = candidates.toArray(float[][]::new);
     int channels = reader.channels();
     double[] squaresMet = new double[channels];
@@ -142,8 +141,8 @@ final class ChannelFactors {
     weights.forEach(
         reader.weights(),
         (index, value) -> {
-          int in = input.applyAsInt(index);
-          int out = output.applyAsInt(index);
+          int in = input.at(index);
+          int out = output.at(index);
           squaresMet[in] += value * value;
           for (int k = 0; k < factors.length; k++) {
             float size = Math.abs(value) * factors[k][in];

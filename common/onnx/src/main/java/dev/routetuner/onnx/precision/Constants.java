@@ -9,6 +9,7 @@ import static ai.onnx.proto.OnnxMl.TensorProto.DataType.UINT8_VALUE;
 import ai.onnx.proto.OnnxMl.TensorProto;
 import dev.routetuner.onnx.io.ModelWriter;
 import dev.routetuner.onnx.io.WeightReader;
+import java.nio.ByteBuffer;
 
 /** Makes the tensors of a rewritten model. */
 final class Constants {
@@ -17,7 +18,19 @@ final class Constants {
 
   /** Changes one element. */
   interface Change {
+    Change NONE = (index, value) -> value;
+
     float apply(long index, float value);
+
+    /** Changes a run of elements in place. */
+    default void applyTo(long first, float[] values, int length) {
+      if (equals(NONE)) {
+        return;
+      }
+      for (int i = 0; i < length; i++) {
+        values[i] = apply(first + i, values[i]);
+      }
+    }
   }
 
   Constants(ModelWriter writer) {
@@ -44,23 +57,29 @@ final class Constants {
   }
 
   TensorProto convert(TensorProto source, int type) {
-    return convert(source, type, (index, value) -> value);
+    return convert(source, type, Change.NONE);
   }
 
   /** An fp32 tensor in another type. For an integer type, {@code change} keeps it in range. */
   TensorProto convert(TensorProto source, int type, Change change) {
-    ModelWriter.Encoder encoder =
-        switch (type) {
-          case FLOAT_VALUE -> (out, index, value) -> out.putFloat(change.apply(index, value));
-          case INT32_VALUE ->
-              (out, index, value) -> out.putInt((int) Math.rint(change.apply(index, value)));
-          // Only zero points are stored in fp8, and their byte is that of the integer 0.
-          case INT8_VALUE, UINT8_VALUE, FLOAT8E4M3FN_VALUE ->
-              (out, index, value) -> out.put((byte) (int) Math.rint(change.apply(index, value)));
-          default ->
-              (out, index, value) ->
-                  out.putShort(HalfConversion.bits(change.apply(index, value), type));
-        };
-    return writer.convert(source, type, encoder);
+    return writer.convert(
+        source,
+        type,
+        (out, first, values, length) -> {
+          change.applyTo(first, values, length);
+          for (int i = 0; i < length; i++) {
+            put(out, values[i], type);
+          }
+        });
+  }
+
+  private static void put(ByteBuffer out, float value, int type) {
+    switch (type) {
+      case FLOAT_VALUE -> out.putFloat(value);
+      case INT32_VALUE -> out.putInt((int) Math.rint(value));
+      // Only zero points are stored in fp8, and their byte is that of the integer 0.
+      case INT8_VALUE, UINT8_VALUE, FLOAT8E4M3FN_VALUE -> out.put((byte) (int) Math.rint(value));
+      default -> out.putShort(HalfConversion.bits(value, type));
+    }
   }
 }

@@ -1,6 +1,5 @@
 package dev.routetuner.onnx.precision;
 
-import java.util.function.LongToIntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** How a tensor maps to 8 bits. */
@@ -20,9 +19,9 @@ final class Encoding {
   /** Undoes in a product's weights what smoothing does to its activation. */
   Constants.Change compensation(QuantizableOp product) {
     float[] factors = shrink;
-    LongToIntFunction channel = product.channelOf(product.inAxis());
+    Channels channel = product.channelOf(product.inAxis());
     return factors == null
-        ? (index, value) -> value
-        : (index, value) -> value / factors[channel.applyAsInt(index)];
+        ? Constants.Change.NONE
+        : (index, value) -> value / factors[channel.at(index)];
   }
 }

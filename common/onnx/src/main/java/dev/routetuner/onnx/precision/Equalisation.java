@@ -33,7 +33,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.function.LongToIntFunction;
 
 /**
  * Evens out the channels of each product's input, so that one scale suits them all, and leaves what
@@ -246,7 +245,11 @@ final class Equalisation {
         TensorProto held = holder.node().input(holder.slot()).constant();
         float[] padded = ChannelFactors.none((int) held.getDims(holder.axis()));
         System.arraycopy(inverse, 0, padded, holder.first(), inverse.length);
-        scale(holder.node(), holder.slot(), QuantizableOp.channelOf(held, holder.axis()), padded);
+        scale(
+            holder.node(),
+            holder.slot(),
+            Channels.along(held.getDimsList(), holder.axis()),
+            padded);
       }
       if (group.holders().isEmpty()) {
         Value even = multiply(group.first(), inverse);
@@ -266,15 +269,19 @@ final class Equalisation {
       return even;
     }
 
-    private void scale(Node node, int slot, LongToIntFunction channel, float[] factors) {
+    private void scale(Node node, int slot, Channels channel, float[] factors) {
       Value old = node.input(slot);
       TensorProto scaled =
           scratch.make(
               old.constant().getDimsList(),
               out ->
-                  weights.forEach(
+                  weights.forEachRun(
                       old.constant(),
-                      (index, value) -> out.put(value * factors[channel.applyAsInt(index)])));
+                      (first, values, length) -> {
+                        for (int i = 0; i < length; i++) {
+                          out.put(values[i] * factors[channel.at(first + i)]);
+                        }
+                      }));
       node.setInput(slot, GraphEditor.before(node).constant(old.name() + "_even", scaled));
     }
   }

@@ -127,12 +127,14 @@ final class HalfConversion {
   private boolean fits(TensorProto tensor) {
     boolean single = WeightReader.count(tensor) == 1;
     boolean[] fits = {true};
-    weights.forEach(
+    weights.forEachRun(
         tensor,
-        (index, value) -> {
-          float size = Math.abs(value);
-          if (size > LARGEST_FP16 && size < HUGE && !(single && value < 0)) {
-            fits[0] = false;
+        (first, values, length) -> {
+          for (int i = 0; i < length; i++) {
+            float size = Math.abs(values[i]);
+            if (size > LARGEST_FP16 && size < HUGE && !(single && values[i] < 0)) {
+              fits[0] = false;
+            }
           }
         });
     return fits[0];

@@ -12,7 +12,6 @@ import dev.routetuner.onnx.ir.Protos;
 import dev.routetuner.onnx.ir.Value;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.LongToIntFunction;
 import java.util.function.UnaryOperator;
 
 /**
@@ -147,9 +146,9 @@ final class IntegerQuantiser extends Quantiser {
     // A first operand must be unsigned if the second is.
     int zero = product.slot() == 0 ? UNSIGNED_ZERO : 0;
     Constants.Change compensate = inputEncoding(product).compensation(product);
-    LongToIntFunction channel = product.channelOf(product.outAxis());
+    Channels channel = product.channelOf(product.outAxis());
     Constants.Change quantise =
-        (index, value) -> compensate.apply(index, value) / steps[channel.applyAsInt(index)] + zero;
+        (index, value) -> compensate.apply(index, value) / steps[channel.at(index)] + zero;
     return storeWeights(
         product,
         steps,

@@ -1,7 +1,6 @@
 package dev.routetuner.onnx.precision;
 
 import ai.onnx.proto.OnnxMl.TensorProto;
-import dev.routetuner.core.data.Dims;
 import dev.routetuner.core.space.Precision;
 import dev.routetuner.core.space.PrecisionClass;
 import dev.routetuner.core.space.PrecisionKnobs;
@@ -11,7 +10,6 @@ import dev.routetuner.onnx.ir.Node;
 import dev.routetuner.onnx.ir.Value;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.LongToIntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -182,8 +180,8 @@ record QuantizableOp(
   }
 
   /** Gives the place along {@code axis} of each element of the weights; 0 for the axis -1. */
-  LongToIntFunction channelOf(int axis) {
-    return channelOf(weights, axis);
+  Channels channelOf(int axis) {
+    return Channels.along(weights.getDimsList(), axis);
   }
 
   /** How many channels a Conv reads, or else how many ranges of the activation are measured. */
@@ -192,24 +190,16 @@ record QuantizableOp(
   }
 
   /** Gives the one of {@link #channels} that each element of the weights meets. */
-  LongToIntFunction inputChannelOf() {
-    if (!node.is("Conv")) {
-      return channelOf(inAxis());
-    }
-    LongToIntFunction withinGroup = channelOf(1);
-    long groupSize = WeightReader.count(weights) / node.integer("group", 1);
-    long width = weights.getDims(1);
-    return index -> (int) (index / groupSize * width) + withinGroup.applyAsInt(index);
+  Channels inputChannelOf() {
+    return node.is("Conv")
+        ? Channels.inGroups(weights.getDimsList(), 1, node.integer("group", 1))
+        : channelOf(inAxis());
   }
 
-  static LongToIntFunction channelOf(TensorProto weights, int axis) {
-    if (axis < 0) {
-      return index -> 0;
-    }
-    List<Long> dims = weights.getDimsList();
-    long inner = Dims.count(dims.subList(axis + 1, dims.size()));
-    long size = dims.get(axis);
-    return index -> (int) (index / inner % size);
+  /** A node has one product, and a hash of its weights would read them all. */
+  @Override
+  public int hashCode() {
+    return node.hashCode();
   }
 
   String inputKey() {

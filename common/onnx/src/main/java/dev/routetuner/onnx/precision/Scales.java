@@ -12,7 +12,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalDouble;
 import java.util.function.Function;
-import java.util.function.LongToIntFunction;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -76,7 +75,7 @@ final class Scales {
     Activation activation = placement.activation(product);
     if (activation.isFp8()) {
       float[] extent = new float[1];
-      enlarge(extent, product, -1, (index, value) -> value);
+      enlarge(extent, product, -1, Constants.Change.NONE);
       return new float[] {scale(extent[0] / LARGEST_FP8, activation.type())};
     }
     Encoding input = of(activation);
@@ -128,18 +127,24 @@ final class Scales {
 
   private float[] weightsMet(Activation activation, List<QuantizableOp> readers) {
     float[] sizes = new float[activation.channels()];
-    readers.forEach(product -> enlarge(sizes, product, product.inAxis(), (index, value) -> value));
+    readers.forEach(product -> enlarge(sizes, product, product.inAxis(), Constants.Change.NONE));
     return sizes;
   }
 
   /** Raises each of {@code sizes} to the greatest magnitude in its slice of the weights. */
   private void enlarge(float[] sizes, QuantizableOp product, int axis, Constants.Change change) {
-    LongToIntFunction channel = product.channelOf(axis);
-    weights.forEach(
+    Channels channel = product.channelOf(axis);
+    weights.forEachRun(
         product.weights(),
-        (index, value) -> {
-          int at = channel.applyAsInt(index);
-          sizes[at] = Math.max(sizes[at], Math.abs(change.apply(index, value)));
+        (first, values, length) -> {
+          change.applyTo(first, values, length);
+          for (int i = 0; i < length; i++) {
+            int at = channel.at(first + i);
+            float size = Math.abs(values[i]);
+            if (!(size <= sizes[at])) {
+              sizes[at] = Math.max(sizes[at], size);
+            }
+          }
         });
   }
 

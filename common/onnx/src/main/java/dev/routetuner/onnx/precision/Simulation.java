@@ -25,7 +25,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.LongToIntFunction;
 
 /**
  * Adds beside each quantised product of the main graph a twin that computes in fp32 what 8 bits
@@ -138,11 +137,11 @@ final class Simulation {
   private TensorProto roundWeights(QuantizableOp product, Activation activation) {
     float[] steps = scales.ofWeights(product);
     boolean fp8 = activation.isFp8();
-    LongToIntFunction channel = product.channelOf(fp8 ? -1 : product.outAxis());
+    Channels channel = product.channelOf(fp8 ? -1 : product.outAxis());
     Constants.Change compensate = scales.of(activation).compensation(product);
     Constants.Change round =
         (index, value) -> {
-          float step = steps[channel.applyAsInt(index)];
+          float step = steps[channel.at(index)];
           float scaled = compensate.apply(index, value) / step;
           // E4M3 has three bits after the point, and its exponents end at -6.
           float unit = fp8 ? Math.scalb(1f, Math.max(Math.getExponent(scaled), -6) - 3) : 1;
