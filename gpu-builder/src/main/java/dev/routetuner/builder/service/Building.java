@@ -24,7 +24,6 @@ import dev.routetuner.core.trial.Failure;
 import dev.routetuner.core.work.SampleRun;
 import dev.routetuner.core.work.Task;
 import dev.routetuner.core.work.WorkItem;
-import dev.routetuner.files.Digests;
 import dev.routetuner.files.store.ArtifactStore;
 import dev.routetuner.onnx.io.ModelFiles;
 import dev.routetuner.onnx.precision.Calibration;
@@ -37,7 +36,6 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
@@ -93,24 +91,16 @@ final class Building {
     Workload judgedOn = work.workload();
     try {
       Workload workload = work.workload();
-      Map<String, String> knobs = new LinkedHashMap<>(checked(task, workload));
-      PrecisionChoice precision =
-          new PrecisionChoice(knobs, NamedPrecisions.of(workload.builder().keptNodePatterns()));
-      knobs.keySet().removeIf(PrecisionKnobs::isPrecision);
-      Target target = Target.of(group.offer().pool());
-      Calibration ranges = calibrating.of(work, precision, target);
-      try (LocalModels.Lease model = models.lease(work);
+      Route route = checked(task, workload);
+      Map<String, String> knobs = route.without(route.precision()).values();
+      try (JobFolders.Lease<Path> model = models.original(work);
+          JobFolders.Lease<LocalModels.Rewritten> rewritten =
+              rewritten(work, model.content(), route.precision());
           Scratch.Folder folder = scratch.newFolder("build")) {
-        PrecisionRewrite.Result rewrite;
-        try (DeviceLock.Held held = precision.keepsAll() ? () -> {} : cpu.share()) {
-          rewrite =
-              PrecisionRewrite.write(
-                  model.file(), precision, target, ranges, folder.path().resolve("model"));
-        }
         Artifact calibration = workload.builder().calibrationCache();
         Backend.BuildOrder order =
             new Backend.BuildOrder(
-                rewrite.file().orElse(model.file()),
+                rewritten.content().result().file().orElse(model.content()),
                 knobs,
                 workload.profiles(),
                 workload.builder(),
@@ -124,7 +114,8 @@ final class Building {
               lease
                   .workers()
                   .use(worker -> make(lease, worker, workload, order, scope, workerNanos));
-          outcome = keep(made, order.engineFile(), rewrite, workload.keepOnnx(), scope.get());
+          outcome =
+              keep(made, order.engineFile(), rewritten.content(), workload.keepOnnx(), scope.get());
           screen = made.screen();
         } catch (BackendException e) {
           outcome = scratch.blameFullDisk(Failures.of(e));
@@ -149,13 +140,32 @@ final class Building {
   }
 
   /** Anyone can write to the topic, and a knob may end up in a worker's environment. */
-  private Map<String, String> checked(Task.Build task, Workload workload) {
+  private Route checked(Task.Build task, Workload workload) {
     PrecisionKnobs.requireStrongTyping(task.changes(), workload.builder().precisions());
     Route route = task.changedKnobs();
     if (!route.isEmpty()) {
       Expression.parse(route.toString(), group.offer().knobs());
     }
-    return route.values();
+    return route;
+  }
+
+  private JobFolders.Lease<LocalModels.Rewritten> rewritten(
+      WorkItem work, Path model, Route precisions)
+      throws BackendException, IOException, InterruptedException {
+    PrecisionChoice choice =
+        new PrecisionChoice(
+            precisions.values(), NamedPrecisions.of(work.workload().builder().keptNodePatterns()));
+    Target target = Target.of(group.offer().pool());
+    Calibration ranges = calibrating.of(work, choice, target);
+    return models.rewritten(
+        work,
+        precisions,
+        target,
+        folder -> {
+          try (DeviceLock.Held held = choice.keepsAll() ? () -> {} : cpu.share()) {
+            return PrecisionRewrite.write(model, choice, target, ranges, folder);
+          }
+        });
   }
 
   private Made make(
@@ -203,20 +213,19 @@ final class Building {
   private static Built keep(
       Made made,
       Path engineFile,
-      PrecisionRewrite.Result rewrite,
+      LocalModels.Rewritten model,
       boolean keepOnnx,
       ArtifactStore scope)
       throws IOException {
+    PrecisionRewrite.Result rewrite = model.result();
     Path rewritten = rewrite.file().orElse(null);
     Artifact file = scope.put(engineFile);
     List<List<Tensor>> outputs = made.outputs();
     Map<String, String> settings = new TreeMap<>(made.engine().settings());
     StringJoiner identity =
         new StringJoiner("\n").add(made.engine().kernels()).add(settings.toString());
-    if (rewritten != null) {
-      // The names of kernels do not show types, scales or weights. The model's file does.
-      identity.add(Digests.of(rewritten).digest());
-    }
+    // The names of kernels do not show types, scales or weights. The model's file does.
+    model.digest().ifPresent(identity::add);
     outputs.stream()
         .flatMap(List::stream)
         .forEach(

@@ -112,14 +112,17 @@ final class Calibrating {
 
   private Calibration measure(WorkItem work, Step step, WorkerPool workers)
       throws BackendException, IOException, InterruptedException {
-    try (LocalModels.Lease model = models.lease(work);
+    try (JobFolders.Lease<Path> model = models.original(work);
         Scratch.Folder folder = scratch.newFolder("calibration")) {
       List<List<TensorFile>> samples = new ArrayList<>();
       for (List<Tensor> sample : work.workload().calibrationSamples()) {
         samples.add(TensorFile.fetchAll(sample, store));
       }
       return step.measure(
-          model.file(), samples, (file, inputs) -> run(work, file, inputs, workers), folder.path());
+          model.content(),
+          samples,
+          (file, inputs) -> run(work, file, inputs, workers),
+          folder.path());
     } catch (BackendException e) {
       throw new BackendException(
           e.failure().kind(),

@@ -1,93 +1,72 @@
 package dev.routetuner.builder.service;
 
+import dev.routetuner.core.request.Model;
+import dev.routetuner.core.request.Workload;
+import dev.routetuner.core.space.Route;
 import dev.routetuner.core.work.WorkItem;
+import dev.routetuner.files.Digests;
 import dev.routetuner.files.store.ArtifactStore;
 import dev.routetuner.onnx.io.ModelFiles;
+import dev.routetuner.onnx.precision.PrecisionRewrite;
+import dev.routetuner.onnx.precision.Target;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.Map;
+import java.util.List;
+import java.util.Optional;
 
-/**
- * The models of running jobs as local files. External weights have to be copied beside their model,
- * so a job's builds share one copy, which goes when the job ends or others have taken its place.
- */
+/** The models of running jobs as local files, which a job's builds share. */
 public final class LocalModels {
-  private static final int KEPT_UNUSED = 2;
+  private static final int KEPT_ORIGINALS = 2;
+
+  /** A precision is built quickly, in full and with each knob, with a few others in between. */
+  private static final int KEPT_REWRITES = 4;
 
   private final ArtifactStore store;
-  private final Scratch scratch;
-
-  /** By job, the least recently used first. */
-  private final Map<String, Copy> copies = new LinkedHashMap<>(16, 0.75f, true);
+  private final JobFolders<Path> originals;
+  private final JobFolders<Rewritten> rewrites;
 
   public LocalModels(ArtifactStore store, Devices devices) {
     this.store = store;
-    scratch = devices.scratch();
+    originals = new JobFolders<>(devices.scratch(), "model", KEPT_ORIGINALS);
+    rewrites = new JobFolders<>(devices.scratch(), "rewritten", KEPT_REWRITES);
   }
 
-  private static final class Copy {
-    private final Scratch.Folder folder;
-    private int users;
-    private boolean jobEnded;
+  /** {@code digest} is that of the result's file, if it has one. */
+  record Rewritten(PrecisionRewrite.Result result, Optional<String> digest) {}
 
-    Copy(Scratch.Folder folder) {
-      this.folder = folder;
-    }
+  /** The model's file. External weights have to be copied beside it. */
+  JobFolders.Lease<Path> original(WorkItem work) throws IOException, InterruptedException {
+    Model model = work.workload().model();
+    return originals.lease(
+        work.jobId(), model, folder -> ModelFiles.materialize(model, store, folder));
   }
 
-  /** A model file that stays until this is closed. */
-  record Lease(Path file, Runnable release) implements AutoCloseable {
-    @Override
-    public void close() {
-      release.run();
-    }
+  /** The model in the precisions of a route. Writing it takes about as long as a warm build. */
+  JobFolders.Lease<Rewritten> rewritten(
+      WorkItem work,
+      Route precisions,
+      Target target,
+      JobFolders.Maker<PrecisionRewrite.Result> rewrite)
+      throws IOException, InterruptedException {
+    Workload workload = work.workload();
+    return rewrites.lease(
+        work.jobId(),
+        List.of(
+            workload.model(),
+            workload.calibrationSamples(),
+            workload.builder().keptNodePatterns(),
+            precisions.values(),
+            target),
+        folder -> {
+          PrecisionRewrite.Result result = rewrite.make(folder);
+          Path file = result.file().orElse(null);
+          return new Rewritten(
+              result, file == null ? Optional.empty() : Optional.of(Digests.of(file).digest()));
+        });
   }
 
-  Lease lease(WorkItem work) throws IOException {
-    Copy copy = take(work.jobId());
-    try {
-      Path file = ModelFiles.materialize(work.workload().model(), store, copy.folder.path());
-      return new Lease(file, () -> release(copy));
-    } catch (IOException | RuntimeException e) {
-      release(copy);
-      throw e;
-    }
-  }
-
-  public synchronized void jobEnded(String jobId) {
-    Copy copy = copies.get(jobId);
-    if (copy != null) {
-      copy.jobEnded = true;
-      tidy();
-    }
-  }
-
-  private synchronized Copy take(String jobId) throws IOException {
-    Copy copy = copies.get(jobId);
-    if (copy == null) {
-      copy = new Copy(scratch.newFolder("model"));
-      copies.put(jobId, copy);
-    }
-    copy.users++;
-    return copy;
-  }
-
-  private synchronized void release(Copy copy) {
-    copy.users--;
-    tidy();
-  }
-
-  private void tidy() {
-    long unused = copies.values().stream().filter(copy -> copy.users == 0).count();
-    for (Iterator<Copy> all = copies.values().iterator(); all.hasNext(); ) {
-      Copy copy = all.next();
-      if (copy.users == 0 && (copy.jobEnded || unused > KEPT_UNUSED)) {
-        copy.folder.close();
-        all.remove();
-        unused--;
-      }
-    }
+  public void jobEnded(String jobId) {
+    originals.jobEnded(jobId);
+    rewrites.jobEnded(jobId);
   }
 }

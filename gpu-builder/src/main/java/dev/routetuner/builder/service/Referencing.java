@@ -23,6 +23,7 @@ import dev.routetuner.files.store.Manifests;
 import dev.routetuner.files.tensor.Batches;
 import dev.routetuner.platform.kafka.WorkQueue;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
@@ -157,7 +158,7 @@ final class Referencing {
       WorkItem work, @Nullable Part part, Supplier<ArtifactStore> scope, Calls<T> calls)
       throws BackendException, IOException, InterruptedException {
     try (WorkQueue.StandIn standIn = cpu.freeSlot();
-        LocalModels.Lease model = models.lease(work)) {
+        JobFolders.Lease<Path> model = models.original(work)) {
       return cpu.run(
           CpuTurns.Urgency.of(part),
           (workers, giveWay) -> {
@@ -168,7 +169,8 @@ final class Referencing {
                 };
             return workers.use(
                 worker -> {
-                  try (Worker.Loaded loaded = worker.load(model.file(), Map.of(), deadline.get())) {
+                  try (Worker.Loaded loaded =
+                      worker.load(model.content(), Map.of(), deadline.get())) {
                     return calls.make(new Inference(loaded, store, scope, scratch), deadline);
                   }
                 });

@@ -215,12 +215,26 @@ class OnnxRuntimeWorkTest {
   void aModelsCopyGoesWithItsJob() throws Exception {
     WorkItem work = new WorkItem("g", "c0", mlp, new Task.Build(""));
     Path file;
-    try (LocalModels.Lease lease = bench.models.lease(work)) {
-      file = lease.file();
+    try (JobFolders.Lease<Path> lease = bench.models.original(work)) {
+      file = lease.content();
       bench.models.jobEnded("g");
       assertThat(file.resolveSibling(TestModels.WEIGHTS)).exists();
     }
     assertThat(file.getParent()).doesNotExist();
+  }
+
+  @Test
+  void routesOfOnePrecisionShareTheirRewrittenModel() throws Exception {
+    try (Bench own = new Bench(folder.resolve("own"), bench.store, Bench.onnxRuntime(folder))) {
+      for (String route : List.of("fp16 -threads=1", "fp16 -opt_level=basic", "int8 -threads=1")) {
+        assertThat(own.build("r", "c", mlp, "-precision:matmul=" + route))
+            .isInstanceOf(Built.class);
+      }
+      Path scratch = own.devices.scratch().root();
+      assertThat(scratch.toFile().list((parent, name) -> name.startsWith("rewritten-"))).hasSize(2);
+      own.models.jobEnded("r");
+      assertThat(scratch).isDirectoryNotContaining("glob:**/rewritten-*");
+    }
   }
 
   private static String fingerprint(Workload workload, String route) throws Exception {
