@@ -29,10 +29,7 @@ public final class LocalBuilder implements AutoCloseable {
     return devices.offers();
   }
 
-  /**
-   * Starts each GPU's other workers beside its first, for a search that will use them. TensorRT
-   * takes over ten seconds to start in each.
-   */
+  /** Starts a few more workers beside each GPU's first, for a search that will use them. */
   public void startGpuWorkers() {
     devices.startGpuWorkers();
   }

@@ -26,6 +26,12 @@ import org.slf4j.LoggerFactory;
 public final class Devices implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(Devices.class);
 
+  /**
+   * Workers that start side by side take turns on the GPU: one is ready in 8 s, and eight in 20. So
+   * a few start first, and the others with the first build.
+   */
+  private static final int FIRST_WORKERS = 3;
+
   private final Launch referenceLaunch;
   private final Scratch scratch;
   private final CpuTurns cpuTurns = new CpuTurns();
@@ -71,7 +77,9 @@ public final class Devices implements AutoCloseable {
   }
 
   public void startGpuWorkers() {
-    firstOffers.keySet().stream().filter(WorkerPool::onGpu).forEach(WorkerPool::startSpares);
+    firstOffers.keySet().stream()
+        .filter(WorkerPool::onGpu)
+        .forEach(workers -> workers.startSpares(FIRST_WORKERS));
   }
 
   /** Kills the workers and removes their files. */

@@ -164,8 +164,15 @@ public final class WorkerPool implements AutoCloseable {
   }
 
   /** Fills the pool in the background, at a time when nothing is timed on the device. */
-  public synchronized void startSpares() {
-    while (!closed && hasRoom(slotsTaken + waitingSpares.size())) {
+  public void startSpares() {
+    startSpares(limit);
+  }
+
+  /** The same, until the pool has {@code wanted} workers. */
+  public synchronized void startSpares(int wanted) {
+    for (int taken = slotsTaken + waitingSpares.size();
+        !closed && taken < wanted && hasRoom(taken);
+        taken++) {
       Thread spare = new Thread(this::startSpare, "spare-worker");
       spare.setDaemon(true);
       waitingSpares.add(spare);

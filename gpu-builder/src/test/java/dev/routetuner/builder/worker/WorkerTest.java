@@ -254,6 +254,17 @@ class WorkerTest {
   }
 
   @Test
+  void aFewSparesCanStartAheadOfTheRest() throws Exception {
+    pool = pool(3, Map.of());
+    pool.use(Worker::pid);
+    pool.startSpares(2);
+    await().until(pool::rotate);
+    assertThat(pool.pids()).hasSize(2);
+    pool.startSpares();
+    await().until(() -> pool.pids().size() == 3);
+  }
+
+  @Test
   void sparesThatCannotStartEitherLeaveTheCauseToTheFirstUse() {
     pool = pool(3, Map.of("start", "refuse"));
     pool.startSpares();

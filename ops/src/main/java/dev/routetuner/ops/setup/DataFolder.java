@@ -67,7 +67,7 @@ public record DataFolder(Path root) {
     return root.resolve("broker");
   }
 
-  /** Where the services of {@code serve} keep files in the making. */
+  /** Where builders, and the other services of {@code serve}, keep files in the making. */
   public Path scratch() {
     return root.resolve("scratch");
   }

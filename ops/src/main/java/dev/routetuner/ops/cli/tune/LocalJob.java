@@ -63,7 +63,6 @@ final class LocalJob {
   }
 
   int run() throws IOException {
-    Path scratch = data.job(job.jobId()).resolve("scratch");
     // Spare workers would only slow the one build while they start.
     Integer workers = options.search().buildsOneRoute() ? Integer.valueOf(1) : options.maxWorkers();
     BackendSurvey backend = backends(options, data).survey(options.poolChoice().backend()).usable();
@@ -74,6 +73,15 @@ final class LocalJob {
             options.metricCommands(),
             requireNonNull(job.header().location()).workingFolder());
     validators.check(options.accuracy());
+    // TensorRT takes about as long to start as a data set to be stored.
+    try (LocalBuilder builder = backend.launch(workers, data.scratch())) {
+      builder.startGpuWorkers();
+      return run(builder, validators);
+    }
+  }
+
+  private int run(LocalBuilder builder, Validators validators) throws IOException {
+    Path scratch = data.job(job.jobId()).resolve("scratch");
     JobSpec spec = RequestFiles.store(job, store, terminal);
     // A mistake should not have to wait for a broker. The expander takes over what this finds.
     RequestResolver resolver =
@@ -92,10 +100,8 @@ final class LocalJob {
       SafeFiles.deleteTree(scratch);
       closer.add(() -> SafeFiles.deleteTree(scratch));
       try {
-        LocalBuilder builder = closer.add(backend.launch(workers, scratch.resolve("builds")));
-        if (!state.stage().ended()) {
-          builder.startGpuWorkers();
-        }
+        // After a signal, the process ends as soon as this block does.
+        closer.add(builder);
         if (state.accepted() != null) {
           SameJobCheck.requireSame(state.accepted().pool(), builder.offers().get(0).pool());
         }
