@@ -18,8 +18,13 @@ import java.util.Locale;
 final class SlowBuilds {
   private static final double LEAST_SECONDS = 90;
 
-  /** A quick build may take this many times as long as the job's longest build that ended. */
+  /** It may take this many times as long as the job's longest build that ended. */
   private static final double OF_LONGEST = 1.5;
+
+  /**
+   * The same for the longest quick build, if that is less. 8 bits take about twice as long as 16.
+   */
+  private static final double OF_LONGEST_QUICK = 4;
 
   private SlowBuilds() {}
 
@@ -36,7 +41,13 @@ final class SlowBuilds {
       return List.of();
     }
     double longest = all.stream().mapToDouble(Trial::buildSeconds).max().orElse(0);
-    double patience = Math.max(LEAST_SECONDS, OF_LONGEST * longest);
+    double byQuick =
+        all.stream()
+            .filter(trial -> trial.changes().isQuick() && trial.built() != null)
+            .mapToDouble(trial -> OF_LONGEST_QUICK * trial.buildSeconds())
+            .max()
+            .orElse(Double.POSITIVE_INFINITY);
+    double patience = Math.max(LEAST_SECONDS, Math.min(OF_LONGEST * longest, byQuick));
     if (!open.stream()
         .allMatch(
             trial -> members.buildSeconds(WorkItem.key(state.jobId(), trial.id())) > patience)) {

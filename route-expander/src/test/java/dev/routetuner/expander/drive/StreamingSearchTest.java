@@ -2,6 +2,7 @@ package dev.routetuner.expander.drive;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.Search;
 import dev.routetuner.core.result.JobResult;
@@ -175,6 +176,27 @@ class StreamingSearchTest {
     deep.hangs = auto.hangs;
     deep.runUntil(() -> deep.seconds() > 1000);
     assertThat(deep.state.trials().unbuilt()).hasSize(1);
+  }
+
+  @Test
+  void longFullBuildsDoNotExtendTheWaitForAQuickOneButLongQuickOnesDo() {
+    TimedJob job = convolutions("auto", "fused");
+    job.coldSeconds = 400;
+    job.hangs = route -> route.lossiest().isQuantised();
+    job.run();
+    assertThat(job.seconds()).isBetween(400.0, 530.0);
+
+    TimedJob large = convolutions("auto", "fused");
+    large.coldSeconds = 400;
+    large.quickSeconds = 300;
+    large.hangs = job.hangs;
+    large.run();
+
+    assertThat(large.log)
+        .anyMatch(
+            event ->
+                event.fact() instanceof Fact.Abandoned gone
+                    && gone.reason().matches(".*over [56]\\d\\d s.*"));
   }
 
   @Test
