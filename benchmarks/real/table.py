@@ -1,5 +1,6 @@
 """Prints the saved results as Markdown."""
 
+from itertools import pairwise
 from pathlib import Path
 from statistics import geometric_mean, median
 from textwrap import shorten
@@ -99,6 +100,12 @@ def lines(results: Path) -> list[str]:
     ]
 
 
+def shares(job: Record) -> str:
+    """The final's share includes the exports."""
+    marks = [0, job["stages"]["searching"], job["stages"]["final"], job["seconds"]]
+    return " + ".join(str(round(end) - round(start)) for start, end in pairwise(marks))
+
+
 def duration_lines(results: Path) -> list[str]:
     rows = []
     for name, workload in WORKLOADS.items():
@@ -110,10 +117,12 @@ def duration_lines(results: Path) -> list[str]:
                     workload.title,
                     number(build["seconds"], ".0f"),
                     number(job["seconds"], ".0f"),
+                    shares(job),
                     number(speedup(early["engines"], EARLY, FP16) if early else None, ".2f", "×"),
                     number(speedup(deep["engines"], TUNED, DEEP) if deep else None, ".3f", "×"),
                     number(retuned.get("seconds"), ".0f"),
                 ]
             )
-    header = ["workload", "cold fp16 build s", "job s", f"at {EARLY_SECONDS} s, over fp16", "over `deep`", "retune s"]
+    header = ["workload", "cold fp16 build s", "job s", "start-up + search + final"]
+    header += [f"at {EARLY_SECONDS} s, over fp16", "over `deep`", "retune s"]
     return markdown(header, rows) if rows else []

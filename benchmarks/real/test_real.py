@@ -12,7 +12,7 @@ from catalog import ENTITY_F1, HELD_OUT, IGNORED, PERPLEXITY, PUBLISHED, TOP_1, 
 from durations import STEPS, Durations
 from first_job import FirstJob
 from measure import Measurement
-from tuner import Tuner
+from tuner import Tuner, milestones
 
 
 def one_hot(classes, count):
@@ -118,17 +118,29 @@ class RealBenchmarkTest(unittest.TestCase):
         self.assertIn(note, table.lines(self.folder))
 
     def test_a_duration_that_was_not_measured_is_a_dash(self):
+        job = {"emptyCaches": True, "stages": {"searching": 10.4, "final": 70.8}}
         save(self.folder / "build-ocr.json", {"seconds": 80})
-        save(self.folder / "job-ocr.json", {"seconds": 90, "emptyCaches": True})
+        save(self.folder / "job-ocr.json", job | {"seconds": 90})
         save(self.folder / "early-ocr.json", {})
         save(self.folder / "build-ner.json", {"seconds": 150})
-        save(self.folder / "job-ner.json", {"seconds": 240, "emptyCaches": True})
+        save(self.folder / "job-ner.json", job | {"seconds": 240})
         save(self.folder / "early-ner.json", {"engines": {"early": engine(5), "fp16": engine(4)}})
         save(self.folder / "deep-ner.json", {"engines": {"tuned": engine(2), "deep": engine(1)}})
         save(self.folder / "retuned-ner.json", {"seconds": 70})
         self.assertEqual(
             table.duration_lines(self.folder)[2:-1],
-            ["| BERT-base NER | 150 | 240 | 0.80× | 0.500× | 70 |", "| PP-OCRv4 recognition | 80 | 90 | – | – | – |"],
+            [
+                "| BERT-base NER | 150 | 240 | 10 + 61 + 169 | 0.80× | 0.500× | 70 |",
+                "| PP-OCRv4 recognition | 80 | 90 | 10 + 61 + 19 | – | – | – |",
+            ],
+        )
+
+    def test_a_milestone_is_the_first_sight_of_a_stage_or_an_engine(self):
+        seen = [("searching", None), ("searching", 2.0), ("searching", 2.0), ("final", 1.0), ("final", 1.0)]
+        events = [{"event": "start"}, *({"event": "progress", "stage": stage, "bestMs": ms} for stage, ms in seen)]
+        self.assertEqual(
+            milestones(enumerate(events)),
+            {"stages": {"searching": 1, "final": 4}, "bestSoFar": [{"seconds": 2, "ms": 2}, {"seconds": 4, "ms": 1}]},
         )
 
     def test_the_mean_needs_all_six(self):

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZipFile
@@ -41,31 +42,35 @@ class Tuner:
             caches.mkdir(parents=True, exist_ok=True)
             (self.data_folder / "caches").symlink_to(caches)
 
-    def tune(self, name: str, *flags: str) -> None:
-        """Runs `tune` on the workload's model and shapes."""
+    def tune(self, name: str, *flags: str) -> Record:
+        """Runs `tune` on the workload's model and shapes, and says when it got where."""
         files = self.files
         batch = next(files.batches(files.load(CALIBRATION), files.prepared()["batch"]))
-        code = subprocess.call(
-            [
-                self.package / "bin/routetuner",
-                "tune",
-                f"--backend={self.backend}",
-                f"--onnx={files.model}",
-                "--shapes=" + ",".join(f"{key}:" + "x".join(map(str, array.shape)) for key, array in batch.items()),
-                f"--dataDir={self.data_folder}",
-                f"--saveEngine={self.engine(name)}",
-                *flags,
-            ]
-        )
-        if code != 0:
-            raise RuntimeError(f"routetuner exited with {code}")
+        reading, writing = os.pipe()
+        command = [
+            f"{self.package}/bin/routetuner",
+            "tune",
+            f"--backend={self.backend}",
+            f"--onnx={files.model}",
+            "--shapes=" + ",".join(f"{key}:" + "x".join(map(str, array.shape)) for key, array in batch.items()),
+            f"--dataDir={self.data_folder}",
+            f"--saveEngine={self.engine(name)}",
+            f"--events=/dev/fd/{writing}",
+            *flags,
+        ]
+        start = time.monotonic()
+        with open(reading, "rb") as events, subprocess.Popen(command, pass_fds=[writing]) as process:
+            os.close(writing)
+            reached = milestones((time.monotonic() - start, json.loads(line)) for line in events)
+        if process.returncode != 0:
+            raise RuntimeError(f"routetuner exited with {process.returncode}")
+        return {"seconds": round(time.monotonic() - start, 1)} | reached
 
     def search(self, name: str, *flags: str) -> Record:
         """Runs a job under the workload's limit."""
         files, prepared = self.files, self.files.prepared()
         export = self.scratch / f"{name}.json"
-        start = time.monotonic()
-        self.tune(
+        times = self.tune(
             name,
             f"--dataSet={files.part(SEARCH)}",
             f"--calibrationData={files.part(CALIBRATION)}",
@@ -77,14 +82,14 @@ class Tuner:
             *self.flags,
             *flags,
         )
-        seconds = round(time.monotonic() - start, 1)
         result = read(export)
         return {
             "jobId": read(receipt(self.engine(name)))["jobId"],
             "code": self.code_digest(),
             "flags": [*self.flags, *flags],
-            "seconds": seconds,
+            **times,
             "routes": len(result["candidates"]),
+            "buildSeconds": {row["changes"]: round(row["buildSeconds"] or 0, 1) for row in result["candidates"]},
             "route": result["winner"]["changes"],
             "heldOut": result["accuracy"]["heldOut"],
         } | {key: result[key] for key in ("setting", "verdict", "warnings")}
@@ -127,6 +132,18 @@ class Tuner:
         options = [f"-Droutetuner.home={self.package}", "-cp", f"{self.test_classes}:{self.package}/lib/*"]
         subprocess.run([java, *options, "dev.routetuner.ops.benchmark.Comparison", folder / "order.json"], check=True)
         return read(folder / "times.json")
+
+
+def milestones(events: Iterable[tuple[float, Record]]) -> Record:
+    """The second at which each stage began, and those at which the best engine so far changed."""
+    stages: dict[str, float] = {}
+    best: list[dict[str, float]] = []
+    for seconds, event in events:
+        if event["event"] == "progress":
+            stages.setdefault(event["stage"], round(seconds, 1))
+            if event["bestMs"] is not None and not (best and best[-1]["ms"] == event["bestMs"]):
+                best.append({"seconds": round(seconds, 1), "ms": event["bestMs"]})
+    return {"stages": stages, "bestSoFar": best}
 
 
 def receipt(engine: Path) -> Path:
