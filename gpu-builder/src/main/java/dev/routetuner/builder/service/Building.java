@@ -155,6 +155,9 @@ final class Building {
     PrecisionChoice choice =
         new PrecisionChoice(
             precisions.values(), NamedPrecisions.of(work.workload().builder().keptNodePatterns()));
+    if (choice.keepsAll()) {
+      return new JobFolders.Lease<>(LocalModels.Rewritten.NONE, () -> {});
+    }
     Target target = Target.of(group.offer().pool());
     Calibration ranges = calibrating.of(work, choice, target);
     return models.rewritten(
@@ -162,7 +165,7 @@ final class Building {
         precisions,
         target,
         folder -> {
-          try (DeviceLock.Held held = choice.keepsAll() ? () -> {} : cpu.share()) {
+          try (DeviceLock.Held held = cpu.share()) {
             return PrecisionRewrite.write(model, choice, target, ranges, folder);
           }
         });

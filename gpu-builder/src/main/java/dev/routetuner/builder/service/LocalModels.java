@@ -32,7 +32,10 @@ public final class LocalModels {
   }
 
   /** {@code digest} is that of the result's file, if it has one. */
-  record Rewritten(PrecisionRewrite.Result result, Optional<String> digest) {}
+  record Rewritten(PrecisionRewrite.Result result, Optional<String> digest) {
+    static final Rewritten NONE =
+        new Rewritten(PrecisionRewrite.Result.UNCHANGED, Optional.empty());
+  }
 
   /** The model's file. External weights have to be copied beside it. */
   JobFolders.Lease<Path> original(WorkItem work) throws IOException, InterruptedException {

@@ -35,7 +35,9 @@ public final class PrecisionRewrite {
    * @param warnings the nodes that did not get the precision of their class, and why
    * @param keptNodes those that the route or the request took out of that precision
    */
-  public record Result(Optional<Path> file, List<String> warnings, List<KeptNode> keptNodes) {}
+  public record Result(Optional<Path> file, List<String> warnings, List<KeptNode> keptNodes) {
+    public static final Result UNCHANGED = new Result(Optional.empty(), List.of(), List.of());
+  }
 
   /**
    * Writes the model into {@code folder}, with a weights file if the original has any.
@@ -47,7 +49,7 @@ public final class PrecisionRewrite {
       Path onnx, PrecisionChoice choice, Target target, Calibration calibration, Path folder)
       throws IOException {
     if (choice.keepsAll()) {
-      return new Result(Optional.empty(), List.of(), List.of());
+      return Result.UNCHANGED;
     }
     try (WeightReader weights = new WeightReader(onnx);
         ModelWriter writer = new ModelWriter(weights, folder)) {
