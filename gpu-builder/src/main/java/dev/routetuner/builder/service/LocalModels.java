@@ -37,11 +37,17 @@ public final class LocalModels {
         new Rewritten(PrecisionRewrite.Result.UNCHANGED, Optional.empty());
   }
 
-  /** The model's file. External weights have to be copied beside it. */
+  /** The model's file, checked anew each time. External weights have to be copied beside it. */
   JobFolders.Lease<Path> original(WorkItem work) throws IOException, InterruptedException {
     Model model = work.workload().model();
-    return originals.lease(
-        work.jobId(), model, folder -> ModelFiles.materialize(model, store, folder));
+    JobFolders.Lease<Path> copy = originals.lease(work.jobId(), model, folder -> folder);
+    try {
+      return new JobFolders.Lease<>(
+          ModelFiles.materialize(model, store, copy.content()), copy::close);
+    } catch (IOException | RuntimeException e) {
+      copy.close();
+      throw e;
+    }
   }
 
   /** The model in the precisions of a route. Writing it takes about as long as a warm build. */
