@@ -37,7 +37,7 @@ def parse() -> argparse.Namespace:
     prepare.add_argument("--sources", type=absolute, default=ROOT / "target/real-sources", help="keeps the downloads")
     prepare.add_argument("--samples", type=int, help="so many in each part, at a batch of 2: for trying the steps out")
     make_rivals.add_argument("--only", nargs="+", choices=rivals.NAMES, default=rivals.NAMES)
-    time.add_argument("--only", nargs="+", choices=STEPS, default=STEPS, help="all but build need the job")
+    time.add_argument("--only", nargs="+", choices=STEPS, default=STEPS, help="the steps after job run it too")
     for step in (run, time, show):
         step.add_argument("--results", type=absolute, help="default: benchmarks/results/real")
         step.add_argument(

@@ -12,7 +12,7 @@ from first_job import DEEP, EARLY, JOB, RETUNED, TUNED, FirstJob
 from tuner import Tuner, receipt
 
 BUILD = "build"
-STEPS = [BUILD, EARLY, RETUNED, DEEP]
+STEPS = [BUILD, JOB, EARLY, RETUNED, DEEP]
 # These also get a deep search and a retune.
 IN_DEPTH = ("resnet", "ner")
 # Other weights differ by about this share of each, as after a little more training.
@@ -32,7 +32,7 @@ class Durations:
     def run(self, steps: list[str]) -> None:
         """Takes those whose results are not saved yet."""
         rivals.write(self.tuner.files, [rivals.FP16])
-        measures = {BUILD: self.cold_build, EARLY: self.early}
+        measures = {BUILD: self.cold_build, JOB: self.job.record, EARLY: self.early}
         if self.tuner.files.workload.name in IN_DEPTH:
             measures |= {RETUNED: self.retune, DEEP: self.deep}
         for step in filter(steps.__contains__, measures):

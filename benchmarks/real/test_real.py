@@ -3,6 +3,7 @@
 import tempfile
 import unittest
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import rivals
@@ -90,6 +91,14 @@ class RealBenchmarkTest(unittest.TestCase):
         with self.assertRaisesRegex(RuntimeError, "had --caches"):
             Durations(self.first_job(files)).run(STEPS)
         self.assertEqual(table.duration_lines(self.folder), [])
+
+    def test_the_job_can_be_timed_with_no_other_step(self):
+        files = self.files("ner")
+        save(files.summary, {})
+        save(rivals.record(files, rivals.FP16), {})
+        with patch.object(FirstJob, "search", return_value={"seconds": 9}):
+            Durations(self.first_job(files)).run(["job"])
+        self.assertEqual([file.name for file in self.folder.glob("*-ner.json")], ["job-ner.json"])
 
     def save_results(self, name, engines, code="a"):
         parts = {PUBLISHED: {"samples": 64}}
