@@ -117,8 +117,12 @@ final class FinalRounds {
   private boolean enough(long nanos) {
     return timings.running() == 1
         ? timings.rounds() >= LONE_ROUNDS
-        : timings.rounds() >= (nanos < budgetNanos ? MOST_ROUNDS : LEAST_ROUNDS)
+        : timings.rounds() >= (nanos < budgetNanos && !isDecided() ? MOST_ROUNDS : LEAST_ROUNDS)
             || (timings.rounds() == HOPELESS_ROUNDS && isHopeless());
+  }
+
+  private boolean isDecided() {
+    return minGain != null && ClearLeader.among(timings.times(), minGain).isPresent();
   }
 
   /** Whether every rival's interval lies below the least gain. Stopping then adds no false gain. */

@@ -163,7 +163,7 @@ public final class Measuring {
 
   private void checkSides(Task.RunFinal task, Fact.FinalTimed timed, List<Fact.SideCheck> into)
       throws IOException, InterruptedException {
-    List<Task.EngineRef> engines = SideChecks.engines(task, timed);
+    List<Task.EngineRef> engines = SideChecks.toCheck(task, timed);
     if (engines.isEmpty()) {
       return;
     }

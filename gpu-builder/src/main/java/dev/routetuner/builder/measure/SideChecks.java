@@ -1,5 +1,7 @@
 package dev.routetuner.builder.measure;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.routetuner.builder.worker.TimingPlan;
 import dev.routetuner.core.data.Dims;
 import dev.routetuner.core.job.Fact;
@@ -53,6 +55,18 @@ final class SideChecks {
       }
     }
     return engines.size() > 1 ? engines : List.of();
+  }
+
+  /** Of those, the default and a clear leader; or all, if there is none. */
+  static List<Task.EngineRef> toCheck(Task.RunFinal task, Fact.FinalTimed timed) {
+    List<Task.EngineRef> engines = engines(task, timed);
+    if (engines.isEmpty()) {
+      return engines;
+    }
+    return ClearLeader.among(timed.finalists(), requireNonNull(task.minGain()))
+        .flatMap(id -> engines.stream().filter(each -> each.candidateId().equals(id)).findFirst())
+        .map(leader -> List.of(engines.get(0), leader))
+        .orElse(engines);
   }
 
   /** Times the engines over a few fresh loads each, forwards and backwards in turn. */

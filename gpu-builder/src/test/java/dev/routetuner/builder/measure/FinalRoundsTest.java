@@ -64,15 +64,17 @@ class FinalRoundsTest {
         .isEqualTo(loads(timed.finalists().get(1)));
   }
 
-  @Test
-  void aGainThatOnlyOneWorkerShowsIsNoGain() throws Exception {
+  @ParameterizedTest
+  @ValueSource(doubles = {0.95, 0.6})
+  void aGainThatOnlyOneWorkerShowsIsNoGain(double ms) throws Exception {
     workers = 4;
+    minGain = 0.01;
 
     List<Fact.FinalistTimes> finalists =
         run(
                 "ab",
                 1,
-                (id, n, plan) -> TestJobs.latency(id.equals("a") ? 1 : worker == 0 ? 0.95 : 1.001))
+                (id, n, plan) -> TestJobs.latency(id.equals("a") ? 1 : worker == 0 ? ms : 1.001))
             .finalists();
 
     assertThat(Speedup.of(finalists.get(0).loads(), finalists.get(1).loads(), 1).low())
@@ -151,7 +153,7 @@ class FinalRoundsTest {
     "0.01, 1.0, 12",
     "0.01, 0.995, 12",
     "0.01, 0.99, 24",
-    "0.01, 0.8, 24",
+    "0.01, 0.97, 24",
     "0.5, 0.8, 12",
     ", 1.0, 24"
   })
@@ -164,6 +166,17 @@ class FinalRoundsTest {
             "abc",
             1,
             (id, n, plan) -> TestJobs.latency(id.equals("c") ? ms + (n % 2 - 0.5) / 500 : 1));
+
+    assertThat(timed.finalists()).allSatisfy(each -> assertThat(each.loads()).hasSize(rounds));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0.8, 0.7, 8", "1.2, 1.1, 8", "0.8, 0.78, 24", "0.8, 0.8, 24"})
+  void itEndsEarlyIfOneEngineIsFarAheadOfAllOthers(double b, double c, int rounds)
+      throws Exception {
+    minGain = 0.01;
+    Fact.FinalTimed timed =
+        run("abc", 1, (id, n, plan) -> TestJobs.latency(Map.of("a", 1.0, "b", b, "c", c).get(id)));
 
     assertThat(timed.finalists()).allSatisfy(each -> assertThat(each.loads()).hasSize(rounds));
   }

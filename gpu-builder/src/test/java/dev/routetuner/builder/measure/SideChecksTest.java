@@ -31,13 +31,19 @@ class SideChecksTest {
     Fact.FinalTimed timed =
         new Fact.FinalTimed(
             List.of(loads("d", d, d, d), loads("a", a, a, a), loads("b", b)), List.of());
-    return SideChecks.engines(new Task.RunFinal(ENTRANTS, TIMING), timed).stream()
+    return SideChecks.toCheck(new Task.RunFinal(ENTRANTS, TIMING), timed).stream()
         .map(Task.EngineRef::candidateId)
         .toList();
   }
 
   @Test
-  void everyEngineThatBeatTheDefaultBeyondTheNoiseIsChecked() {
+  void aClearLeaderIsTheOnlyOneChecked() {
+    assertThat(checked(2, 1.1, 1, 1, 1)).containsExactly("d", "b");
+    assertThat(checked(2, 1.1, 1, 1, 1.08)).containsExactly("d", "a", "b");
+  }
+
+  @Test
+  void otherwiseEveryEngineThatBeatTheDefaultBeyondTheNoiseIsChecked() {
     assertThat(checked(2, 1.004, 1, 1, 1)).containsExactly("d", "a", "b");
     assertThat(checked(2, 1.9, 1, 1, 3)).containsExactly("d", "a");
     assertThat(checked(1, 1.5, 2, 2, 2)).isEmpty();
