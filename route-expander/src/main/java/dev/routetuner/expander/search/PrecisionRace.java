@@ -158,6 +158,10 @@ final class PrecisionRace {
     Trial trial = agenda.get(all);
     boolean hopeless =
         trial.hasTime() && trial.cost() > cost(plain) + Math.log(Challengers.HOPELESS);
+    if (!quick.isEmpty() && !hopeless && trial.validAndTimed()) {
+      // So that there is a good engine to take while the other forms are built.
+      agenda.judged(all);
+    }
     // The other forms find their tactics in the first one's cache. On a CPU, fp16 is mostly
     // hopeless, and each timing of it takes long.
     if (quick.isEmpty() ? trial.valid() && trial.settled() && !hopeless : hasFilledCache(trial)) {

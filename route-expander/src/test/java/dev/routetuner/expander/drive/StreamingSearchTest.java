@@ -2,6 +2,7 @@ package dev.routetuner.expander.drive;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.routetuner.core.job.Decision;
 import dev.routetuner.core.job.Fact;
 import dev.routetuner.core.request.Part;
 import dev.routetuner.core.request.Search;
@@ -95,6 +96,18 @@ class StreamingSearchTest {
       assertThat(job.seconds()).isLessThan(seconds);
       assertThat(job.mostBuilds).isBetween(Math.min(workers, 6), workers);
     }
+  }
+
+  @Test
+  void theFirstQuickEngineIsThereToTakeWhileItsRewritesAreBuilt() {
+    TimedJob job = transformer(0, 8);
+    job.nodes = Map.of("matmul", "0-143", "pointwise", "144-199", "simplify", "none");
+    job.hangs = route -> has(route, "-precision:simplify=on");
+    job.runUntil(() -> job.seconds() > 2 * job.quickSeconds);
+
+    Trial best = Decision.of(job.state).winner();
+    assertThat(best.changes().lossiest()).isEqualTo(Precision.FP16);
+    assertThat(best.passed(Part.SEARCH)).isTrue();
   }
 
   @Test
