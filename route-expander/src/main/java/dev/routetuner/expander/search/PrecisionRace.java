@@ -168,9 +168,11 @@ final class PrecisionRace {
       space.rewrittenFp16().stream().map(this::quickly).forEach(forms::add);
     }
     Line line = fastestPassing(forms, cost(plain));
+    boolean passesOrIsOutrun =
+        trial.valid() || (trial.hasTime() && cost(line.best()) < trial.cost());
     if (!line.done()
         || hopeless
-        || (trial.valid() && trial.cost() < cost(plain) - PrecisionStage.CLEAR_GAIN)) {
+        || (passesOrIsOutrun && trial.cost() < cost(plain) - PrecisionStage.CLEAR_GAIN)) {
       return line;
     }
     space.cautious().stream()

@@ -111,6 +111,21 @@ class StreamingSearchTest {
   }
 
   @Test
+  void aFailureOfPlainFp16CostsNoCautiousBuildIfAFasterRewritePasses() {
+    String simplify = "-precision:simplify=on";
+    TimedJob job = transformer(0, 8);
+    job.nodes = Map.of("matmul", "0-143", "pointwise", "144-199", "simplify", "none");
+    job.ms = route -> transformerMs(route) * (has(route, simplify) ? 0.8 : 1);
+    job.fails = (route, part) -> part == Part.SEARCH && !route.isEmpty() && !has(route, simplify);
+
+    JobResult result = job.run();
+
+    assertThat(result.winner().changes()).contains(INT8, simplify);
+    assertThat(routes(result).filter(route -> !route.lowered().isEmpty()))
+        .allMatch(route -> has(route, "-precision:pointwise=fp16"));
+  }
+
+  @Test
   void aFullBuildThatCanNoLongerWinIsStopped() {
     TimedJob job = transformer(0, 8);
     job.fails = (route, part) -> part == Part.SEARCH && has(route, INT8) && kept(route) < 3;
