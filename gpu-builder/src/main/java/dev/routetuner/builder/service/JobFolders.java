@@ -5,8 +5,6 @@ import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.concurrent.locks.ReentrantLock;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Scratch folders whose content a job's builds share. One goes when nobody uses it, and its job has
@@ -43,27 +41,12 @@ final class JobFolders<T> {
 
   private static final class Entry<T> {
     private final Scratch.Folder folder;
-    private final ReentrantLock making = new ReentrantLock();
-    private volatile @Nullable T content;
+    private final Once<T> content = new Once<>();
     private int users;
     private boolean jobEnded;
 
     Entry(Scratch.Folder folder) {
       this.folder = folder;
-    }
-
-    T get(Maker<T> maker) throws IOException, InterruptedException {
-      making.lockInterruptibly();
-      try {
-        T made = content;
-        if (made == null) {
-          made = maker.make(folder.path());
-          content = made;
-        }
-        return made;
-      } finally {
-        making.unlock();
-      }
     }
   }
 
@@ -72,7 +55,8 @@ final class JobFolders<T> {
       throws IOException, InterruptedException {
     Entry<T> entry = take(new Key(jobId, subject));
     try {
-      return new Lease<>(entry.get(maker), () -> release(entry));
+      T content = entry.content.get(() -> maker.make(entry.folder.path()));
+      return new Lease<>(content, () -> release(entry));
     } catch (IOException | InterruptedException | RuntimeException e) {
       release(entry);
       throw e;
@@ -103,7 +87,7 @@ final class JobFolders<T> {
     long unused = entries.values().stream().filter(entry -> entry.users == 0).count();
     for (Iterator<Entry<T>> all = entries.values().iterator(); all.hasNext(); ) {
       Entry<T> entry = all.next();
-      if (entry.users == 0 && (entry.jobEnded || entry.content == null || unused > keptUnused)) {
+      if (entry.users == 0 && (entry.jobEnded || !entry.content.isMade() || unused > keptUnused)) {
         entry.folder.close();
         all.remove();
         unused--;
