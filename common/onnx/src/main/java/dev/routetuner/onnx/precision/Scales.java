@@ -141,6 +141,7 @@ final class Scales {
           for (int i = 0; i < length; i++) {
             int at = channel.at(first + i);
             float size = Math.abs(values[i]);
+            // Spares most elements the slower Math.max, and still lets NaN through.
             if (!(size <= sizes[at])) {
               sizes[at] = Math.max(sizes[at], size);
             }
