@@ -28,7 +28,7 @@ final class PrecisionRace {
   private static final double NEAR = Math.log(1.15);
 
   /** The lead for which a form that fails is worth repairing, since a repair only slows it. */
-  private static final double WORTH_REPAIR = 0.05;
+  static final double WORTH_REPAIR = 0.05;
 
   /** How often each of two precisions is timed if they are within {@link #CLOSE} of each other. */
   private static final int TIMINGS = 3;
@@ -374,12 +374,15 @@ final class PrecisionRace {
         || agenda.get(warming).built() != null;
   }
 
+  /** A full build that came before the race, as an earlier job's winner does, overtakes nothing. */
   private boolean isOvertaken(Route variant, Trial usual) {
+    Trial full = agenda.get(inFull(usual.changes()));
     return !quick.isEmpty()
         && usual.built() != null
+        && full.phase() >= usual.phase()
         && agenda.get(variant).built() == null
         && !agenda.get(variant).settled()
-        && agenda.get(inFull(usual.changes())).buildSeconds() > OVERTAKEN * usual.buildSeconds();
+        && full.buildSeconds() > OVERTAKEN * usual.buildSeconds();
   }
 
   /**
