@@ -76,7 +76,8 @@ final class AccuracyRepair {
 
   /**
    * Two corrections of int8 cost no speed. The bias is corrected throughout, and another
-   * calibration gets one build if nothing else passes.
+   * calibration gets one build if nothing else passes. The nodes that {@code form} keeps are too
+   * few.
    */
   private void keepWorst(Route form, int nodes) {
     boolean int8 = form.lossiest() == Precision.INT8;
@@ -84,6 +85,7 @@ final class AccuracyRepair {
     List<Integer> first =
         Stream.concat(
                 Stream.of(1), FIRST_SHARES.stream().map(share -> (int) Math.ceil(share * nodes)))
+            .map(more -> kept(form) + more)
             .distinct()
             .toList();
     steps.run(
@@ -95,7 +97,7 @@ final class AccuracyRepair {
     Optional<Integer> passing =
         first.stream().filter(kept -> steps.get(keeping(unbiased, kept)).valid()).findFirst();
     int enough = passing.orElse(Math.max(nodes / 2, Collections.max(first) + 1));
-    int tooFew = first.stream().filter(kept -> kept < enough).reduce(0, Math::max);
+    int tooFew = first.stream().filter(kept -> kept < enough).reduce(kept(form), Math::max);
     Trial tooLossy = steps.get(keeping(unbiased, tooFew));
     boolean tooSlow = tooLossy.hasTime() && tooLossy.cost() > toBeat;
     Stream<Route> between =

@@ -27,12 +27,10 @@ import java.util.stream.Stream;
 /**
  * {@code auto} and {@code deep} over all of a pool's knobs. It has no phases: each call reads the
  * trials, running ones too, from the start, and gives the free workers the most urgent of what is
- * open. An earlier job's routes come first; then the default and {@link PrecisionRace}; then {@link
+ * open. A {@link Retune} comes first; then the default and {@link PrecisionRace}; then {@link
  * KnobStage}.
  */
 final class StreamingSearch implements Strategy {
-  /** An earlier winner that is this much slower than the default no longer stands. */
-  private static final double OUTDATED = 0.05;
 
   private final ChangeSpace changes;
   private final PrecisionSpace precisions;
@@ -123,10 +121,9 @@ final class StreamingSearch implements Strategy {
       return List.of();
     }
     if (!earlier.isEmpty()) {
-      boolean known =
-          agenda.built(earlier) && agenda.judged(start) && agenda.judged(earlier.get(0));
-      if (!known || (!deep && stillStands(agenda))) {
-        return earlier;
+      Optional<List<Route>> favourites = new Retune(agenda, precisions, start, earlier).run(deep);
+      if (favourites.isPresent()) {
+        return favourites.get();
       }
     }
     Steps rescue = new Steps(agenda);
@@ -155,13 +152,6 @@ final class StreamingSearch implements Strategy {
 
   private Optional<Route> race(Agenda agenda, FallbackBase fallback) {
     return new PrecisionRace(agenda, precisions, fallback.route(), quick, deep).run();
-  }
-
-  private boolean stillStands(Agenda agenda) {
-    Trial winner = agenda.get(earlier.get(0));
-    Trial untuned = agenda.get(changes.start);
-    return winner.validAndTimed()
-        && (!untuned.valid() || winner.cost() < untuned.cost() + OUTDATED);
   }
 
   /**

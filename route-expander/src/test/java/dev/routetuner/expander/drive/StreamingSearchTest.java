@@ -775,8 +775,48 @@ class StreamingSearchTest {
         .anyMatch(each -> each.contains("--startFrom") && each.contains("-gone=on"));
   }
 
+  @ParameterizedTest
+  @CsvSource({"8, 0, 2", "8, 11, 12", "1, 11, 16", "8, 19, 30"})
+  void anEarlierInt8WinnerThatNowMissesKeepsMoreNodesAndItsKnobs(
+      int workers, int before, int needed) {
+    String knob = "-concat_elim=off";
+    String rest = " -precision:pointwise=fp16 " + knob;
+    String repair =
+        before == 0 ? "" : " -precision:bias_correction=on %s=%d".formatted(KEEP_WORST, before);
+    TimedJob job =
+        transformer(
+            0,
+            workers,
+            search("auto", null, INT8 + rest + repair, "-precision:matmul=fp16" + rest));
+    job.noise = 0.004;
+    job.ms = route -> transformerMs(route) * (has(route, knob) ? 0.9 : 1);
+    job.fails = (route, part) -> part != Part.SCREEN && has(route, INT8) && kept(route) < needed;
+
+    JobResult result = job.run();
+
+    assertThat(result.winner().changes()).contains(INT8, knob);
+    assertThat(kept(result.winner().changedKnobs())).isBetween(needed, needed + 6);
+    assertThat(routes(result)).noneMatch(Route::isQuick).hasSizeLessThanOrEqualTo(15);
+    assertThat(routes(result).filter(route -> has(route, INT8)))
+        .allMatch(route -> kept(route) >= before);
+  }
+
   @Test
-  void anEarlierWinnerThatNowFailsLeadsToAWholeSearch() {
+  void anEarlierInt8WinnerThatMissesAndNoLongerLeadsIsNotRepaired() {
+    String rest = " -precision:pointwise=fp16";
+    TimedJob job =
+        transformer(0, 8, search("auto", null, INT8 + rest, "-precision:matmul=fp16" + rest));
+    job.ms = route -> route.lossiest() == Precision.INT8 ? 1.1 : transformerMs(route);
+    job.fails = (route, part) -> part == Part.SEARCH && has(route, INT8);
+
+    JobResult result = job.run();
+
+    assertThat(result.winner().changes()).contains("fp8");
+    assertThat(routes(result)).allMatch(route -> kept(route) == 0);
+  }
+
+  @Test
+  void anEarlierWinnerThatNoRepairSavesLeadsToAWholeSearch() {
     TimedJob job = transformer(0, 8, search("auto", null, INT8 + " -precision:pointwise=fp16"));
     job.fails = (route, part) -> part == Part.SEARCH && has(route, INT8);
     assertThat(job.run().winner().changes()).contains("fp8");
@@ -801,66 +841,77 @@ class StreamingSearchTest {
         .nextDouble();
   }
 
-  @Test
-  void onAnyLandscapeTheSearchEndsAndItsWinnerPassedEveryPart() {
-    for (int each = 0; each < Integer.getInteger("seeds", 4); each++) {
-      int seed = each;
-      TimedJob job = transformer(seed, 1 + seed % 5, search("auto", seed % 4 == 3 ? 150 : null));
-      job.nodes =
-          Map.of(
-              "matmul",
-              "0-39",
-              "conv",
-              "40-59",
-              "norm",
-              "60-63",
-              "pointwise",
-              "64-99",
-              "placement",
-              "none",
-              "simplify",
-              "none",
-              "fast_gelu",
-              "none",
-              "channels_last",
-              "none",
-              "stem",
-              "40");
-      job.noise = 0.05 * draw(seed, "noise");
-      job.coldSeconds = 15 + 45 * draw(seed, "cold");
-      job.cachedSeconds = 1;
-      job.quickSeconds = 3;
-      job.quickSlowdown = 0.97 + 0.3 * draw(seed, "quick");
-      job.shown = seed % 2 == 0;
-      job.ms =
-          route ->
-              route.settings().stream()
-                  .filter(
-                      change ->
-                          PrecisionKnobs.isPrecision(change.knob())
-                              || draw(seed, change.knob()) < 0.05)
-                  .mapToDouble(change -> 0.75 + 0.35 * draw(seed, change))
-                  .reduce(1, (a, b) -> a * b);
-      job.crashes = route -> draw(seed, "crash" + route) < 0.1;
-      job.fails =
-          (route, part) -> draw(seed, part + " " + route.precision() + route.isQuick()) < 0.2;
-      JobResult result = job.run();
+  /** Other {@code weights} make other routes fail. */
+  private static TimedJob landscape(int seed, int weights, String... startFrom) {
+    TimedJob job =
+        transformer(seed, 1 + seed % 5, search("auto", seed % 4 == 3 ? 150 : null, startFrom));
+    job.nodes =
+        Map.of(
+            "matmul",
+            "0-39",
+            "conv",
+            "40-59",
+            "norm",
+            "60-63",
+            "pointwise",
+            "64-99",
+            "placement",
+            "none",
+            "simplify",
+            "none",
+            "fast_gelu",
+            "none",
+            "channels_last",
+            "none",
+            "stem",
+            "40");
+    job.noise = 0.05 * draw(seed, "noise");
+    job.coldSeconds = 15 + 45 * draw(seed, "cold");
+    job.cachedSeconds = 1;
+    job.quickSeconds = 3;
+    job.quickSlowdown = 0.97 + 0.3 * draw(seed, "quick");
+    job.shown = seed % 2 == 0;
+    job.ms =
+        route ->
+            route.settings().stream()
+                .filter(
+                    change ->
+                        PrecisionKnobs.isPrecision(change.knob())
+                            || draw(seed, change.knob()) < 0.05)
+                .mapToDouble(change -> 0.75 + 0.35 * draw(seed, change))
+                .reduce(1, (a, b) -> a * b);
+    job.crashes = route -> draw(seed, "crash" + route) < 0.1;
+    job.fails =
+        (route, part) -> draw(weights, part + " " + route.precision() + route.isQuick()) < 0.2;
+    return job;
+  }
 
-      assertThat(result.candidates().size()).as("seed %d", seed).isLessThan(300);
-      assertThat(routes(result).filter(Route::compilesSlowly))
-          .as("seed %d", seed)
-          .allMatch(Route::isQuick);
-      assertThat(result.candidates())
-          .as("seed %d", seed)
-          .filteredOn(row -> row.outcome().equals("stopped"))
-          .hasSizeLessThan(6);
-      if (result.winner() != null) {
-        Route winner = result.winner().changedKnobs();
-        assertThat(Part.values())
-            .as("seed %d", seed)
-            .noneMatch(part -> job.fails.test(winner, part));
-        assertThat(result.accuracy().heldOut().passed()).isTrue();
+  @Test
+  void onAnyLandscapeASearchAndItsRetuneEndWithAWinnerThatPassedEveryPart() {
+    for (int seed = 0; seed < Integer.getInteger("seeds", 4); seed++) {
+      JobResult first = soundResult(landscape(seed, seed), seed);
+      if (first.winner() != null) {
+        soundResult(landscape(seed, -1 - seed, first.winner().changes()), seed);
       }
     }
+  }
+
+  private static JobResult soundResult(TimedJob job, int seed) {
+    JobResult result = job.run();
+
+    assertThat(result.candidates().size()).as("seed %d", seed).isLessThan(300);
+    assertThat(routes(result).filter(Route::compilesSlowly))
+        .as("seed %d", seed)
+        .allMatch(Route::isQuick);
+    assertThat(result.candidates())
+        .as("seed %d", seed)
+        .filteredOn(row -> row.outcome().equals("stopped"))
+        .hasSizeLessThan(6);
+    if (result.winner() != null) {
+      Route winner = result.winner().changedKnobs();
+      assertThat(Part.values()).as("seed %d", seed).noneMatch(part -> job.fails.test(winner, part));
+      assertThat(result.accuracy().heldOut().passed()).isTrue();
+    }
+    return result;
   }
 }
