@@ -50,6 +50,12 @@ final class Agenda {
     return requireNonNullElse(byRoute.get(route), Trial.untried(route));
   }
 
+  /** Infinite for a route that has not passed. */
+  double costIfValid(Route route) {
+    Trial trial = get(route);
+    return trial.valid() ? trial.cost() : Double.POSITIVE_INFINITY;
+  }
+
   boolean isPlanned(Route route) {
     return byRoute.containsKey(route);
   }

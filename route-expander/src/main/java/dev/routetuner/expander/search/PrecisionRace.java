@@ -410,8 +410,6 @@ final class PrecisionRace {
 
   /** Infinite for a route that has not passed. */
   private double cost(@Nullable Route route) {
-    return route != null && agenda.get(route).valid()
-        ? agenda.get(route).cost()
-        : Double.POSITIVE_INFINITY;
+    return route == null ? Double.POSITIVE_INFINITY : agenda.costIfValid(route);
   }
 }

@@ -36,9 +36,8 @@ final class Retune {
       return Optional.empty();
     }
     Trial winner = agenda.get(earlier.get(0));
-    Trial untuned = agenda.get(start);
     if (winner.validAndTimed()) {
-      boolean stands = !untuned.valid() || winner.cost() < untuned.cost() + OUTDATED;
+      boolean stands = winner.cost() < agenda.costIfValid(start) + OUTDATED;
       return stands ? Optional.of(earlier) : Optional.empty();
     }
     return repaired(winner);
@@ -64,19 +63,16 @@ final class Retune {
       return Optional.of(earlier);
     }
     return tried.get().stream()
-        .map(agenda::get)
-        .filter(trial -> trial.validAndTimed() && trial.cost() < toBeat)
-        .min(Comparator.comparingDouble(Trial::cost))
-        .map(best -> Stream.concat(Stream.of(best.changes()), earlier.stream()).toList());
+        .filter(repair -> agenda.costIfValid(repair) < toBeat)
+        .min(Comparator.comparingDouble(agenda::costIfValid))
+        .map(best -> Stream.concat(Stream.of(best), earlier.stream()).toList());
   }
 
   /** Infinite if no such route passes. */
   private double costWithoutEightBits() {
     return Stream.concat(Stream.of(start), earlier.stream())
         .filter(route -> !route.lossiest().isQuantised())
-        .map(agenda::get)
-        .filter(Trial::valid)
-        .mapToDouble(Trial::cost)
+        .mapToDouble(agenda::costIfValid)
         .min()
         .orElse(Double.POSITIVE_INFINITY);
   }
