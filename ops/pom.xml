@@ -141,7 +141,7 @@
         <artifactId>maven-clean-plugin</artifactId>
         <executions>
           <execution>
-            <id>old-libraries</id>
+            <id>old-package</id>
             <phase>prepare-package</phase>
             <goals>
               <goal>clean</goal>
@@ -151,6 +151,12 @@
               <filesets>
                 <fileset>
                   <directory>${project.build.directory}/routetuner/lib</directory>
+                </fileset>
+                <fileset>
+                  <directory>${project.build.directory}</directory>
+                  <includes>
+                    <include>routetuner-*.tar.gz</include>
+                  </includes>
                 </fileset>
                 <fileset>
                   <directory>${class.archive}</directory>
