@@ -1,12 +1,11 @@
 package dev.routetuner.ops;
 
+import static dev.routetuner.ops.testing.DataSets.stack;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.routetuner.core.data.ElementType;
-import dev.routetuner.files.tensor.Npy;
-import dev.routetuner.files.tensor.TensorFile;
+import dev.routetuner.ops.testing.DataSets;
 import dev.routetuner.ops.testing.Product;
 import dev.routetuner.testing.TestModels;
 import java.io.IOException;
@@ -15,8 +14,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.zip.ZipEntry;
-import java.util.zip.ZipOutputStream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -32,9 +29,7 @@ class DataSetReceiptIT {
     product = Product.in(Files.createDirectory(folder.resolve("tuned")));
     TestModels.mlp(product.file("m.onnx"));
     stack(product.file("job.npz"), Map.of("x", TestModels.random(16 * 64, 1)), 16);
-    Path program =
-        Files.writeString(
-            folder.resolve("score.sh"), "for sample; do echo 1 > \"$sample/result.json\"; done\n");
+    Path program = Files.writeString(folder.resolve("score.sh"), DataSets.PERFECT_SCORE);
     metric = "--metricCommand=mine=sh " + program;
     product
         .run(
@@ -148,20 +143,5 @@ class DataSetReceiptIT {
 
   private static JsonNode json(Path file) throws IOException {
     return new ObjectMapper().readTree(file.toFile());
-  }
-
-  private static Path stack(Path file, Map<String, float[]> arrays, long samples)
-      throws IOException {
-    try (ZipOutputStream zip = new ZipOutputStream(Files.newOutputStream(file))) {
-      for (Map.Entry<String, float[]> array : arrays.entrySet()) {
-        Path raw = TestModels.writeFloats(folder.resolve("raw"), array.getValue());
-        List<Long> shape = List.of(samples, array.getValue().length / samples);
-        Npy.write(
-            new TensorFile(array.getKey(), ElementType.FP32, shape, raw), folder.resolve("npy"));
-        zip.putNextEntry(new ZipEntry(array.getKey() + ".npy"));
-        Files.copy(folder.resolve("npy"), zip);
-      }
-    }
-    return file;
   }
 }

@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.avro.file.DataFileReader;
 import org.apache.avro.generic.GenericDatumReader;
@@ -29,6 +30,8 @@ record Release(Path folder) {
   static final Map<String, String> TWO_CORES =
       Map.of("ROUTETUNER_JAVA_OPTS", "-XX:ActiveProcessorCount=2");
 
+  static final String METRIC_COMMAND = "--metricCommand=mine=sh score.sh";
+
   private static final Path ALL = SharedData.projectRoot().resolve("schemas/released");
 
   static Release of(String version) {
@@ -41,6 +44,24 @@ record Release(Path folder) {
       assertThat(all).isNotEmpty();
       return all;
     }
+  }
+
+  /** The releases that recorded a case, which older ones lack. */
+  static List<Release> with(String name) throws IOException {
+    return all().stream().filter(release -> Files.exists(release.file(name))).toList();
+  }
+
+  /** The name that the releases give this CPU under {@link #TWO_CORES}. */
+  static String thisCpu() throws IOException {
+    Map<String, String> first =
+        Files.readAllLines(Path.of("/proc/cpuinfo")).stream()
+            .takeWhile(line -> !line.isBlank())
+            .map(line -> line.split(":", 2))
+            .collect(
+                Collectors.toMap(
+                    field -> field[0].strip(), field -> field[1].strip().replaceAll(" +", " ")));
+    String unnamed = System.getProperty("os.arch") + " CPU " + first.get("CPU part");
+    return first.getOrDefault("model name", unnamed) + ", 2 cores";
   }
 
   Path file(String name) {

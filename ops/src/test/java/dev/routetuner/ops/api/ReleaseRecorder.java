@@ -12,6 +12,8 @@ import static org.awaitility.Awaitility.await;
 
 import ai.onnx.proto.OnnxMl.GraphProto;
 import dev.routetuner.core.data.ElementType;
+import dev.routetuner.ops.command.FlagNames;
+import dev.routetuner.ops.testing.DataSets;
 import dev.routetuner.ops.testing.Product;
 import dev.routetuner.ops.testing.Tools;
 import dev.routetuner.testing.PrecisionModels;
@@ -74,9 +76,10 @@ class ReleaseRecorder {
     product.run("replay", "recorded", "--exportLog=" + release.file("job-log.avro")).assertExit(0);
   }
 
+  /** Reading the weights takes the time, so int8 gains on a CPU without VNNI too. */
   @Test
   void gain() throws Exception {
-    writeMatMul(64, 1024);
+    writeMatMul(1, 4096);
     tune("gain", 0, "--accuracyAlgorithm=cos --accuracyThreshold=1e-2");
   }
 
@@ -207,6 +210,24 @@ class ReleaseRecorder {
     pack("receipt.zip", "classes");
   }
 
+  @Test
+  void dataSet() throws Exception {
+    writeMatMul(1, 8);
+    DataSets.stack(product.file("samples.npz"), Map.of("x", TestModels.random(16 * 8, 1)), 16);
+    Files.writeString(product.file("score.sh"), DataSets.PERFECT_SCORE);
+    save("data-set.zip", "--dataSet=samples.npz --metric=mine:keep=0.5", Release.METRIC_COMMAND);
+  }
+
+  @Test
+  void traffic() throws Exception {
+    TestModels.dynamicMlp(product.file("m.onnx"));
+    Files.writeString(product.file("traffic.csv"), "batch,weight\n2,3\n16,1\n");
+    save(
+        "traffic.zip",
+        "--traffic=traffic.csv --rankBy=throughput --infStreams=2 --maxComputeLatency=60000"
+            + " --exportTriton=models/m");
+  }
+
   /** Tries every word in the code that looks like a flag, and so finds those not in the help. */
   @Test
   void flags() throws Exception {
@@ -224,9 +245,14 @@ class ReleaseRecorder {
       }
     }
     words.remove("--help");
+    // Its file is written even when the line is refused.
+    words.removeIf(word -> word.startsWith(FlagNames.EVENTS));
     List<String> lines = new ArrayList<>();
     for (String command : ReleaseFlagProbe.COMMANDS) {
       ReleaseFlagProbe probe = new ReleaseFlagProbe(command);
+      Stream.of(FlagNames.EVENTS + "=/dev/null")
+          .filter(probe::takes)
+          .forEach(form -> lines.add(command + ", " + form));
       for (String word : words) {
         List<String> forms = new ArrayList<>();
         Stream.of(word).filter(probe::takes).forEach(forms::add);
@@ -269,6 +295,15 @@ class ReleaseRecorder {
                     .formatted(CPU, job, flags)))
         .assertExit(exitCode);
     keepLog(job);
+  }
+
+  /** Keeps an engine with its receipt, its result and its data folder. */
+  private void save(String archive, String flags, String... more) throws Exception {
+    String job =
+        "%s --jobId=saved --dataDir=data --tuneBuildRoutes=-threads=[1] --saveEngine=m.plan --exportResult=result.json %s"
+            .formatted(Served.JOB, flags);
+    product.start(Release.TWO_CORES, line(job, more)).end().assertExit(0);
+    pack(archive, "data/caches");
   }
 
   private void keepLog(String job) throws IOException {

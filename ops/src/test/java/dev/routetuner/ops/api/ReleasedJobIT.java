@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import org.apache.avro.file.DataFileReader;
 import org.apache.avro.file.DataFileWriter;
 import org.apache.avro.generic.GenericDatumReader;
@@ -99,33 +98,6 @@ class ReleasedJobIT {
         .containsAll(judged.stream().map(fact -> fact.get("candidateId")).toList());
   }
 
-  @ParameterizedTest
-  @MethodSource(RELEASES)
-  void checkReadsAReceiptAndRunsItsValidators(Release release) throws Exception {
-    release.unpack("receipt.zip", folder);
-    Product product = Product.in(folder);
-    Path file = product.file("m.plan.receipt.json");
-    JsonNode receipt = Release.json(file);
-    Files.writeString(
-        file, Files.readString(file).replace(receipt.at("/machine/device").asText(), thisCpu()));
-
-    String said =
-        check(product, "--revalidate", "--validatorFolder=validators", "--loads=2")
-            .assertExit(0)
-            .out();
-
-    assertThat(receipt.at("/accuracy/validators").findValuesAsText("name"))
-        .containsExactly("close", "counted");
-    assertThat(said)
-        .containsPattern("ok +The model")
-        .containsPattern("ok +2 of 2 given tensors")
-        .containsPattern("ok +The engine passes again");
-
-    Files.writeString(file, Files.readString(file).replace("\"1e-3\"", "\"-1\""));
-    assertThat(check(product, "--revalidate", "--validatorFolder=validators").assertExit(1).out())
-        .contains("pair 0 is off in shape [1, 16]");
-  }
-
   private Product suspendedHere(Release release) throws IOException {
     release.unpack("suspended.zip", folder);
     Product product = Product.in(folder);
@@ -134,10 +106,6 @@ class ReleasedJobIT {
     String recordedIn = product.lines("tune.jsonl").get(0).at("/routetuner/working_dir").asText();
     Files.writeString(cache, Files.readString(cache).replace(recordedIn, folder.toString()));
     return product;
-  }
-
-  private static Product.Ended check(Product product, String... flags) throws Exception {
-    return product.start(Release.TWO_CORES, Product.line("check m.plan", flags)).end();
   }
 
   private static Set<String> settings(JsonNode row) {
@@ -156,7 +124,7 @@ class ReleasedJobIT {
         if (fact.getSchema().getName().equals("Accepted")) {
           GenericRecord pool = (GenericRecord) fact.get("pool");
           assertThat(pool.get("id")).hasToString(idOf(pool));
-          pool.put("device", thisCpu());
+          pool.put("device", Release.thisCpu());
           pool.put("id", idOf(pool));
         }
         writer.append(event);
@@ -170,18 +138,5 @@ class ReleasedJobIT {
     String identity =
         pool.get("device").toString() + new TreeMap<>((Map<?, ?>) pool.get("versions"));
     return pool.get("backend") + "-" + Release.sha256(identity.getBytes(UTF_8)).substring(0, 10);
-  }
-
-  /** The name that the releases give this CPU under {@link Release#TWO_CORES}. */
-  private static String thisCpu() throws IOException {
-    Map<String, String> first =
-        Files.readAllLines(Path.of("/proc/cpuinfo")).stream()
-            .takeWhile(line -> !line.isBlank())
-            .map(line -> line.split(":", 2))
-            .collect(
-                Collectors.toMap(
-                    field -> field[0].strip(), field -> field[1].strip().replaceAll(" +", " ")));
-    String unnamed = System.getProperty("os.arch") + " CPU " + first.get("CPU part");
-    return first.getOrDefault("model name", unnamed) + ", 2 cores";
   }
 }

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.routetuner.ops.testing.Tools;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -87,8 +86,7 @@ class ReleasedLogsTest {
   /** Only a GPU's pace is followed, so a release has this log only if it was added by hand. */
   @Test
   void drift() throws IOException {
-    List<Release> releases =
-        Release.all().stream().filter(each -> Files.exists(each.file("logs/drift.avro"))).toList();
+    List<Release> releases = Release.with("logs/drift.avro");
     assertThat(releases).isNotEmpty();
     for (Release release : releases) {
       replayAuto(release, "drift", 0);
