@@ -4,6 +4,7 @@ import dev.routetuner.client.text.Text;
 import dev.routetuner.core.job.JobState;
 import dev.routetuner.core.job.JobStatus;
 import dev.routetuner.core.request.JobSpec;
+import dev.routetuner.core.space.SearchMode;
 import java.util.Optional;
 
 /** Estimates how long a search goes on, from its pace so far and its time limit. */
@@ -32,8 +33,11 @@ final class TimeLeft {
     }
     Integer limit = spec.search().timeOutSeconds();
     long allowedMs = limit == null ? Long.MAX_VALUE : limit * 1000L - state.elapsedMs(now);
-    if (lastCount > firstCount) {
-      return Optional.of(words("about", Math.min(allowedMs, byPace(state, now))));
+    // Its last builds take minutes where the others take seconds.
+    boolean deep = SearchMode.parse(spec.search().mode()) == SearchMode.DEEP;
+    if (lastCount > firstCount && !(deep && limit != null)) {
+      String certainty = deep ? "at least" : "about";
+      return Optional.of(words(certainty, Math.min(allowedMs, byPace(state, now))));
     }
     // The default's build may outlast the limit.
     return limit == null || lastCount == 0
