@@ -86,7 +86,7 @@ class Tuner:
         return {
             "jobId": read(receipt(self.engine(name)))["jobId"],
             "code": self.code_digest(),
-            "flags": [*self.flags, *flags],
+            "flags": [flag.replace(f"{self.scratch}/", "") for flag in (*self.flags, *flags)],
             **times,
             "routes": len(result["candidates"]),
             "buildSeconds": {row["changes"]: round(row["buildSeconds"] or 0, 1) for row in result["candidates"]},
