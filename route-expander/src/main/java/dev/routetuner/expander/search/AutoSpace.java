@@ -9,7 +9,6 @@ import dev.routetuner.core.space.Knob;
 import dev.routetuner.core.space.KnobCatalog;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.space.Route;
-import dev.routetuner.core.space.SearchMode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -34,7 +33,7 @@ public final class AutoSpace {
    * @param classes the labels of the precision classes that may be lowered
    */
   public static List<Axis> axes(JobSpec spec, Pool pool, List<Knob> knobs, Set<String> classes) {
-    boolean deep = SearchMode.parse(spec.search().mode()) == SearchMode.DEEP;
+    boolean deep = spec.search().deep();
     Set<String> fixed = spec.builder().fixedKnobs().keySet();
     List<Axis> axes = new ArrayList<>();
     for (Knob knob : knobs) {

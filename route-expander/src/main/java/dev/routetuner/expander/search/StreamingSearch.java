@@ -11,7 +11,6 @@ import dev.routetuner.core.space.KnobCatalog;
 import dev.routetuner.core.space.Precision;
 import dev.routetuner.core.space.PrecisionKnobs;
 import dev.routetuner.core.space.Route;
-import dev.routetuner.core.space.SearchMode;
 import dev.routetuner.core.trial.Trial;
 import dev.routetuner.core.trial.Trials;
 import java.util.ArrayList;
@@ -60,7 +59,7 @@ final class StreamingSearch implements Strategy {
             knob ->
                 defaults.values().containsKey(knob)
                     && !spec.builder().fixedKnobs().containsKey(knob));
-    deep = SearchMode.parse(spec.search().mode()) == SearchMode.DEEP;
+    deep = spec.search().deep();
     dataSet = accepted.workload().data() != null;
     implicitLimit = ImplicitLimit.appliesTo(spec);
   }

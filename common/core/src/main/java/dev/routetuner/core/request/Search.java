@@ -72,7 +72,11 @@ public record Search(
 
   /** Whether the mode is {@code auto} or {@code deep}; false for one that does not exist. */
   public boolean automatic() {
-    return "auto".equalsIgnoreCase(mode) || "deep".equalsIgnoreCase(mode);
+    return "auto".equalsIgnoreCase(mode) || deep();
+  }
+
+  public boolean deep() {
+    return SearchMode.DEEP.label().equalsIgnoreCase(mode);
   }
 
   /** Whether the search takes its knobs from the pool, having no expression. */

@@ -4,7 +4,6 @@ import dev.routetuner.client.text.Text;
 import dev.routetuner.core.job.JobState;
 import dev.routetuner.core.job.JobStatus;
 import dev.routetuner.core.request.JobSpec;
-import dev.routetuner.core.space.SearchMode;
 import java.util.Optional;
 
 /** Estimates how long a search goes on, from its pace so far and its time limit. */
@@ -34,7 +33,7 @@ final class TimeLeft {
     Integer limit = spec.search().timeOutSeconds();
     long allowedMs = limit == null ? Long.MAX_VALUE : limit * 1000L - state.elapsedMs(now);
     // Its last builds take minutes where the others take seconds.
-    boolean deep = SearchMode.parse(spec.search().mode()) == SearchMode.DEEP;
+    boolean deep = spec.search().deep();
     if (lastCount > firstCount && !(deep && limit != null)) {
       String certainty = deep ? "at least" : "about";
       return Optional.of(words(certainty, Math.min(allowedMs, byPace(state, now))));
