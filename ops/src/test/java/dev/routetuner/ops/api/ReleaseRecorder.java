@@ -247,12 +247,13 @@ class ReleaseRecorder {
     words.remove("--help");
     // Its file is written even when the line is refused.
     words.removeIf(word -> word.startsWith(FlagNames.EVENTS));
+    String events = FlagNames.EVENTS + "=/dev/null";
     List<String> lines = new ArrayList<>();
     for (String command : ReleaseFlagProbe.COMMANDS) {
       ReleaseFlagProbe probe = new ReleaseFlagProbe(command);
-      Stream.of(FlagNames.EVENTS + "=/dev/null")
-          .filter(probe::takes)
-          .forEach(form -> lines.add(command + ", " + form));
+      if (probe.takes(events)) {
+        lines.add(command + ", " + events);
+      }
       for (String word : words) {
         List<String> forms = new ArrayList<>();
         Stream.of(word).filter(probe::takes).forEach(forms::add);

@@ -55,7 +55,7 @@ class ReleasedEnginesIT {
   void aDataSetsEnginePassesItsHeldOutSamplesAgainAndStartsARetune(Release release)
       throws Exception {
     Product product = savedHere(release, "data-set.zip");
-    JsonNode result = replay(product, release, "");
+    JsonNode result = replay(product, "data-set", "");
 
     check(
             product,
@@ -81,7 +81,7 @@ class ReleasedEnginesIT {
   void aTrafficJobGivesTheSameTritonModel(Release release) throws Exception {
     Product product = savedHere(release, "traffic.zip");
 
-    JsonNode result = replay(product, release, " --exportTriton=again/m");
+    JsonNode result = replay(product, "traffic", " --exportTriton=again/m");
 
     assertThat(result.at("/serving/shapes")).hasSize(2);
     assertThat(files(product.file("again"))).containsAll(files(product.file("models")));
@@ -91,13 +91,12 @@ class ReleasedEnginesIT {
   }
 
   /** Returns the recorded result, which the job's data folder must give again. */
-  private static JsonNode replay(Product product, Release release, String flags) throws Exception {
+  private static JsonNode replay(Product product, String name, String flags) throws Exception {
     product
         .run(line("replay saved --dataDir=data --exportResult=again.json" + flags))
         .assertExit(0);
     JsonNode recorded = Release.json(product.file("result.json"));
-    ReleasedLogsTest.assertKept(
-        release.toString(), recorded, Release.json(product.file("again.json")));
+    ReleasedLogsTest.assertKept(name, recorded, Release.json(product.file("again.json")));
     return recorded;
   }
 
