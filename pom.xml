@@ -5,7 +5,7 @@
 
   <groupId>dev.routetuner</groupId>
   <artifactId>routetuner-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>routetuner</name>
   <description>Finds the fastest inference engine for an ONNX model that is still accurate enough.</description>
@@ -27,7 +27,7 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
-    <last.release>0.1.0</last.release>
+    <last.release>0.2.0</last.release>
     <avro.version>1.12.2</avro.version>
     <aws.version>2.59.7</aws.version>
     <kafka.version>4.4.0</kafka.version>

@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.routetuner</groupId>
     <artifactId>routetuner-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>routetuner-gpu-builder</artifactId>
   <description>Builds, runs and times engines in worker processes.</description>

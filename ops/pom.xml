@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.routetuner</groupId>
     <artifactId>routetuner-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>routetuner-ops</artifactId>
   <description>The command line, the embedded broker and registry, and the end-to-end tests.</description>

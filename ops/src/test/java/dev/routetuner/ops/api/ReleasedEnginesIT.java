@@ -50,7 +50,7 @@ class ReleasedEnginesIT {
         .contains("pair 0 is off in shape [1, 16]");
   }
 
-  @ParameterizedTest(allowZeroInvocations = true)
+  @ParameterizedTest
   @MethodSource("withDataSet")
   void aDataSetsEnginePassesItsHeldOutSamplesAgainAndStartsARetune(Release release)
       throws Exception {
@@ -76,7 +76,7 @@ class ReleasedEnginesIT {
         .containsExactly("", "-threads=1");
   }
 
-  @ParameterizedTest(allowZeroInvocations = true)
+  @ParameterizedTest
   @MethodSource("withTraffic")
   void aTrafficJobGivesTheSameTritonModel(Release release) throws Exception {
     Product product = savedHere(release, "traffic.zip");
